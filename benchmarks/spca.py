@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import least_squares
 
-from refute.spca.filling import fill_gaps, prepare, single_copy
+from refute.spca.filling import fill_gaps, single_copy
+from refute.spca.smoothing import prepare
 
 RANK, SMOOTHING = 3, 10.0
 BATCH = 45  # the distinct inner folds of a toy check

@@ -10,6 +10,7 @@ any width, and works a block at a time.
 import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -86,10 +87,15 @@ def _primitive(signature: Any, emit: Callable[..., Any]) -> Any:
     return function
 
 
-def _emit_magnitude(builder: ir.IRBuilder, block: Any) -> Any:
+def _emit_intrinsic(name: str, builder: ir.IRBuilder, block: Any) -> Any:
     kind = ir.FunctionType(VECTOR, [VECTOR])
-    fabs = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fabs.v{BLOCK}f64")
-    return builder.call(fabs, [block])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{BLOCK}f64")
+    return builder.call(function, [block])
+
+
+def _emit_where_positive(builder: ir.IRBuilder, test: Any, then: Any, otherwise: Any) -> Any:
+    is_positive = builder.fcmp_ordered(">", test, ir.Constant(VECTOR, None))
+    return builder.select(is_positive, then, otherwise)
 
 
 def _emit_total(builder: ir.IRBuilder, block: Any) -> Any:
@@ -108,7 +114,9 @@ store = _primitive(
     lambda b, p, i, block: b.store(block, emit_block_address(b, p, i), align=8),
 )
 splat = _primitive(_BLOCK(types.float64), emit_splat)
-magnitude = _primitive(_BLOCK(_BLOCK), _emit_magnitude)
+magnitude = _primitive(_BLOCK(_BLOCK), partial(_emit_intrinsic, "fabs"))
+root = _primitive(_BLOCK(_BLOCK), partial(_emit_intrinsic, "sqrt"))
+where_positive = _primitive(_BLOCK(_BLOCK, _BLOCK, _BLOCK), _emit_where_positive)
 total = _primitive(types.float64(_BLOCK), _emit_total)
 lane = _primitive(types.float64(_BLOCK, types.intp), lambda b, x, i: b.extract_element(x, i))
 shift = _primitive(_POINTER(_POINTER, types.intp), lambda b, p, i: b.gep(p, [i]))

@@ -11,7 +11,7 @@ import refute
 from refute import InputError
 from refute.spca.alternating import alternate
 from refute.spca.components import smooth_pca
-from refute.spca.filling import prepare
+from refute.spca.smoothing import prepare
 
 X = np.array(
     [

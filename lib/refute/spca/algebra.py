@@ -1,79 +1,101 @@
-"""Linear algebra for matrices so small that a call to LAPACK would cost more than the work."""
+"""Linear algebra for a block of matrices, each so small that LAPACK's call would be the work."""
 
-import numpy as np
-from numpy import ndarray, uint64
+from typing import Any
+
+from numpy import ndarray
 
 from refute.jit import inner
+from refute.lanes import magnitude, root, splat, total, where_positive
+from refute.spca.blocks import get, put
 
 
 @inner
-def dot(left: ndarray, i: int, right: ndarray, j: int, length: int) -> float:
-    """The product of `left[i : i + length]` and `right[j : j + length]`."""
-    total = 0.0
-    for k in range(uint64(length)):  # unsigned indices need no check for wrapping
-        total += left[uint64(i) + k] * right[uint64(j) + k]
-    return total
+def factorise(matrix: ndarray, band: int, size: int) -> Any:
+    """Overwrite a symmetric matrix by L and 1/D, where it equals L D L'.
 
-
-@inner
-def solve_banded(matrix: ndarray, band: int, vector: ndarray) -> bool:
-    """Overwrite `vector` with the solution, or return False if not positive definite.
-
-    The symmetric matrix is flat, with entry (i, j) at `i * band + j` for `i - band <= j <= i`.
-    It is overwritten by its Cholesky factor, with the diagonal inverted.
+    Entry (k + d, k) is at `k * (band + 1) + d`. Returns 1 in the lanes where the matrix is
+    positive definite, and 0 in the others.
     """
-    size = len(vector)
-    for i in range(size):
-        first = max(i - band, 0)
-        row = i * band + first
-        for j in range(first, i):
-            known = dot(matrix, row, matrix, j * band + first, j - first)
-            at = uint64(i * band + j)
-            matrix[at] = (matrix[at] - known) * matrix[uint64(j * band + j)]
-        pivot = matrix[i * band + i] - dot(matrix, row, matrix, row, i - first)
-        if not pivot > 0:
-            return False
-        inverse = matrix[i * band + i] = 1 / np.sqrt(pivot)
-        vector[i] = (vector[i] - dot(matrix, row, vector, first, i - first)) * inverse
-    for i in range(size - 1, -1, -1):
-        solved = vector[i] = vector[i] * matrix[i * band + i]
-        for j in range(uint64(max(i - band, 0)), uint64(i)):
-            vector[j] -= matrix[uint64(i * band) + j] * solved
-    return True
+    is_definite = splat(1.0)
+    for k in range(size):
+        column, reach = k * (band + 1), min(band, size - 1 - k)
+        is_definite = where_positive(get(matrix, column), is_definite, splat(0.0))
+        inverse = 1.0 / get(matrix, column)
+        put(matrix, column, inverse)
+        for d in range(1, reach + 1):
+            factor, later = get(matrix, column + d) * inverse, column + d * band
+            for e in range(d, reach + 1):
+                put(matrix, later + e, get(matrix, later + e) - factor * get(matrix, column + e))
+            put(matrix, column + d, factor)
+    return is_definite
 
 
 @inner
-def diagonalise(matrix: ndarray, vectors: ndarray) -> None:
+def substitute(factors: ndarray, band: int, size: int, vectors: ndarray, count: int) -> None:
+    """Overwrite `count` vectors, which lie end to end, with the solutions."""
+    for k in range(size):
+        for at in range(k, count * size, size):
+            known = get(vectors, at)
+            for d in range(min(band, k), 0, -1):
+                known = known - get(factors, (k - d) * (band + 1) + d) * get(vectors, at - d)
+            put(vectors, at, known)
+    for k in range(size - 1, -1, -1):
+        column = k * (band + 1)
+        for at in range(k, count * size, size):
+            solved = get(vectors, at) * get(factors, column)
+            for d in range(min(band, size - 1 - k), 0, -1):
+                solved = solved - get(factors, column + d) * get(vectors, at + d)
+            put(vectors, at, solved)
+
+
+@inner
+def diagonalise(matrix: ndarray, vectors: ndarray, size: int) -> None:
     """Make a symmetric matrix diagonal, largest first, and turn the rows of `vectors` with it.
 
     This is Jacobi's method, which finishes in a sweep or two when it starts near the answer.
     """
-    size = len(matrix)
-    trace = 0.0
+    trace = splat(0.0)
     for a in range(size):
-        trace += matrix[a, a]
+        trace = trace + get(matrix, a * size + a)
     for _ in range(30):
         turned = False
         for a in range(size):
             for b in range(a):
-                gap, cross = matrix[b, b] - matrix[a, a], matrix[a, b]
-                if gap >= 0 and not abs(cross) > 1e-9 * gap + 1e-16 * trace:
-                    continue
-                turned = True
-                # Of the two angles that clear the pair, take the one that puts the larger first.
-                radius = np.sqrt(gap * gap + 4 * cross * cross)
-                cosine, sine = (radius + gap, 2 * cross) if gap >= 0 else (2 * cross, radius - gap)
-                norm = 1 / np.sqrt(cosine * cosine + sine * sine)
-                cosine, sine = cosine * norm, sine * norm
-                middle = (matrix[a, a] + matrix[b, b]) / 2
-                for k in range(size):  # the four entries of the pair itself are set below
-                    upper, lower = matrix[b, k], matrix[a, k]
-                    matrix[b, k] = matrix[k, b] = cosine * upper + sine * lower
-                    matrix[a, k] = matrix[k, a] = cosine * lower - sine * upper
-                    upper, lower = vectors[b, k], vectors[a, k]
-                    vectors[b, k] = cosine * upper + sine * lower
-                    vectors[a, k] = cosine * lower - sine * upper
-                matrix[a, b] = matrix[b, a] = 0.0
-                matrix[b, b], matrix[a, a] = middle + radius / 2, middle - radius / 2
+                gap = get(matrix, b * size + b) - get(matrix, a * size + a)
+                excess = magnitude(get(matrix, a * size + b)) - 1e-9 * gap - 1e-16 * trace
+                turns = where_positive(excess, splat(1.0), splat(0.0))
+                turns = where_positive(0.0 - gap - 1e-16 * trace, splat(1.0), turns)
+                if total(turns):
+                    _turn(matrix, vectors, size, a, b, turns)
+                    turned = True
         if not turned:
             return
+
+
+@inner
+def _turn(matrix: ndarray, vectors: ndarray, size: int, a: int, b: int, turns: Any) -> None:
+    """Clear entry (a, b), by the angle that puts the larger value first. Other lanes stay."""
+    first, second = get(matrix, b * size + b), get(matrix, a * size + a)
+    gap, cross = first - second, get(matrix, a * size + b)
+    radius = root(gap * gap + 4.0 * cross * cross)
+    cosine = where_positive(gap, radius + gap, 2.0 * cross)
+    sine = where_positive(gap, 2.0 * cross, radius - gap)
+    norm = 1.0 / root(cosine * cosine + sine * sine)
+    cosine = where_positive(turns, cosine * norm, splat(1.0))
+    sine = where_positive(turns, sine * norm, splat(0.0))
+    for k in range(size):  # the four entries of the pair itself are set below
+        upper, lower = get(matrix, b * size + k), get(matrix, a * size + k)
+        _put_both(matrix, size, b, k, cosine * upper + sine * lower)
+        _put_both(matrix, size, a, k, cosine * lower - sine * upper)
+        upper, lower = get(vectors, b * size + k), get(vectors, a * size + k)
+        put(vectors, b * size + k, cosine * upper + sine * lower)
+        put(vectors, a * size + k, cosine * lower - sine * upper)
+    _put_both(matrix, size, a, b, (1.0 - turns) * cross)
+    put(matrix, b * size + b, where_positive(turns, 0.5 * (first + second + radius), first))
+    put(matrix, a * size + a, where_positive(turns, 0.5 * (first + second - radius), second))
+
+
+@inner
+def _put_both(matrix: ndarray, size: int, row: int, column: int, block: Any) -> None:
+    put(matrix, row * size + column, block)
+    put(matrix, column * size + row, block)

@@ -11,8 +11,9 @@ import numpy as np
 from numpy import ndarray
 
 from refute.jit import inner, jit
-from refute.lanes import BLOCK, lane, load, splat
-from refute.spca.blocks import clear, get, pointer, put, solve_banded, zeros
+from refute.lanes import BLOCK, lane, root, splat, where_positive
+from refute.spca.algebra import factorise, substitute
+from refute.spca.blocks import add, clear, copy, dot, get, put, zeros
 
 
 @jit
@@ -30,30 +31,31 @@ def alternate(
     sums, shared, small = zeros(pairs), zeros(pairs), zeros(rank * rank)
     is_used, previous = np.zeros((series, times)), np.empty(BLOCK)
     total = _survey(filled, seen, is_used)
-    for copy in range(BLOCK):
-        previous[copy] = np.inf  # the objective; NaN once the lane has ended
-    _start(filled, rank, loadings, scores, small)
+    for member in range(BLOCK):
+        previous[member] = np.inf  # the objective; NaN once the lane has ended
+    _start(filled, rank, loadings, scores)
     for left in range(int(0.5 / np.sqrt(tolerance)), 0, -1):  # convergence is linear
         _products(loadings, series, rank, products)
         _score_equations(filled, seen, is_used, penalty, loadings, products, sums, banded, right)
-        _copy(scores, right, times * rank)
-        solve_banded(banded, 2 * rank, scores, 0, times * rank)
-        objectives, running = total - _dot(scores, 0, 1, right, 0, 1, times * rank), 0
-        for copy in range(BLOCK):
-            objective, rounding = lane(objectives, copy), 1e-14 * lane(total, copy)
-            if np.isnan(previous[copy]) or not objective >= -1e8 * rounding:
-                previous[copy] = np.nan  # after a singular system, the gaps stay as they came
-            elif left == 1 or previous[copy] - objective <= tolerance * objective + rounding:
-                _predict(filled, seen, copy, rank, loadings, scores)
-                previous[copy] = np.nan
+        copy(scores, right, times * rank)
+        factorise(banded, 2 * rank, times * rank)
+        substitute(banded, 2 * rank, times * rank, scores, 1)
+        objectives, running = total - dot(scores, 0, 1, right, 0, 1, times * rank), 0
+        for member in range(BLOCK):
+            objective, rounding = lane(objectives, member), 1e-14 * lane(total, member)
+            if np.isnan(previous[member]) or not objective >= -1e8 * rounding:
+                previous[member] = np.nan  # after a singular system, the gaps stay as they came
+            elif left == 1 or previous[member] - objective <= tolerance * objective + rounding:
+                _predict(filled, seen, member, rank, loadings, scores)
+                previous[member] = np.nan
             else:
-                previous[copy], running = objective, running + 1
+                previous[member], running = objective, running + 1
         if not running:
             return
         _products(scores, times, rank, products)
         _roughness(penalty, scores, rank, right, shared)
         _fit_loadings(filled, seen, is_used, scores, products, shared, sums, small, loadings)
-        _orthonormalise(loadings, series, rank, small)
+        _orthonormalise(loadings, series, rank)
 
 
 @inner
@@ -65,29 +67,13 @@ def _survey(filled: ndarray, seen: ndarray, is_used: ndarray) -> Any:
         for i in range(times):
             value = get(filled, j * times + i)
             total = total + get(seen, j * times + i) * value * value
-            for copy in range(BLOCK):
-                is_used[j, i] += seen[j, i, copy]
+            for member in range(BLOCK):
+                is_used[j, i] += seen[j, i, member]
     return total
 
 
 @inner
-def _copy(target: ndarray, source: ndarray, count: int) -> None:
-    for k in range(count):
-        put(target, k, get(source, k))
-
-
-@inner
-def _dot(
-    left: ndarray, i: int, left_step: int, right: ndarray, j: int, right_step: int, count: int
-) -> Any:
-    total = splat(0.0)
-    for k in range(count):
-        total = total + get(left, i + k * left_step) * get(right, j + k * right_step)
-    return total
-
-
-@inner
-def _start(filled: ndarray, rank: int, loadings: ndarray, scores: ndarray, spare: ndarray) -> None:
+def _start(filled: ndarray, rank: int, loadings: ndarray, scores: ndarray) -> None:
     """Approach the plain principal components by subspace iteration."""
     series, times, _ = filled.shape
     for j in range(series):
@@ -97,35 +83,27 @@ def _start(filled: ndarray, rank: int, loadings: ndarray, scores: ndarray, spare
         clear(scores, times * rank)
         for j in range(series):
             for i in range(times):
-                _add(scores, i * rank, get(filled, j * times + i), loadings, j * rank, rank)
+                add(scores, i * rank, get(filled, j * times + i), loadings, j * rank, rank)
         clear(loadings, series * rank)
         for j in range(series):
             for i in range(times):
-                _add(loadings, j * rank, get(filled, j * times + i), scores, i * rank, rank)
-        _orthonormalise(loadings, series, rank, spare)
+                add(loadings, j * rank, get(filled, j * times + i), scores, i * rank, rank)
+        _orthonormalise(loadings, series, rank)
 
 
 @inner
-def _add(target: ndarray, i: int, factor: Any, source: ndarray, j: int, count: int) -> None:
-    for k in range(count):
-        put(target, i + k, get(target, i + k) + factor * get(source, j + k))
-
-
-@inner
-def _orthonormalise(loadings: ndarray, series: int, rank: int, spare: ndarray) -> None:
+def _orthonormalise(loadings: ndarray, series: int, rank: int) -> None:
     """Gram-Schmidt on the columns. One that adds nothing to the earlier ones becomes zero."""
     for a in range(rank):
-        before = _dot(loadings, a, rank, loadings, a, rank, series)
+        before = dot(loadings, a, rank, loadings, a, rank, series)
         for b in range(a):
-            overlap = _dot(loadings, a, rank, loadings, b, rank, series)
+            overlap = dot(loadings, a, rank, loadings, b, rank, series)
             for row in range(0, series * rank, rank):
                 put(loadings, row + a, get(loadings, row + a) - overlap * get(loadings, row + b))
-        after, factors = _dot(loadings, a, rank, loadings, a, rank, series), pointer(spare)
-        for copy in range(BLOCK):
-            is_new = lane(after, copy) > 1e-22 * lane(before, copy)
-            factors[copy] = 1 / np.sqrt(lane(after, copy)) if is_new else 0.0
+        after = dot(loadings, a, rank, loadings, a, rank, series)
+        factor = where_positive(after - 1e-22 * before, 1.0 / root(after), splat(0.0))
         for row in range(0, series * rank, rank):
-            put(loadings, row + a, load(factors, 0) * get(loadings, row + a))
+            put(loadings, row + a, factor * get(loadings, row + a))
 
 
 @inner
@@ -171,12 +149,12 @@ def _score_equations(
         for j in range(series):
             if is_used[j, i]:
                 weight = get(seen, j * times + i)
-                _add(sums, 0, weight, products, j * pairs, pairs)
-                _add(right, i * rank, weight * get(filled, j * times + i), loadings, j * rank, rank)
+                add(sums, 0, weight, products, j * pairs, pairs)
+                add(right, i * rank, weight * get(filled, j * times + i), loadings, j * rank, rank)
         _unpack(sums, rank, banded, i * rank, band)
     for a in range(rank):
         # A component that has vanished must not make the system singular.
-        vanished = 1.0 - _dot(loadings, a, rank, loadings, a, rank, series)
+        vanished = 1.0 - dot(loadings, a, rank, loadings, a, rank, series)
         for i in range(times):
             column = (i * rank + a) * (band + 1)
             put(banded, column, get(banded, column) + vanished + penalty[i, 0])
@@ -193,11 +171,11 @@ def _roughness(
     clear(spare, times * rank)
     for i in range(times):
         for k in range(max(i - 2, 0), min(i + 3, times)):
-            _add(spare, i * rank, splat(penalty[max(i, k), abs(i - k)]), scores, k * rank, rank)
-    ridge, at = 1e-13 * _dot(scores, 0, rank, scores, 0, rank, times) + 1e-300, 0
+            add(spare, i * rank, splat(penalty[max(i, k), abs(i - k)]), scores, k * rank, rank)
+    ridge, at = 1e-13 * dot(scores, 0, rank, scores, 0, rank, times) + 1e-300, 0
     for a in range(rank):
         for b in range(a, rank):
-            entry = _dot(scores, a, rank, spare, b, rank, times)
+            entry = dot(scores, a, rank, spare, b, rank, times)
             put(triangle, at, entry + ridge if a == b else entry)
             at += 1
 
@@ -218,26 +196,27 @@ def _fit_loadings(
     rank, pairs = len(loadings) // series, len(sums)
     clear(loadings, series * rank)
     for j in range(series):
-        _copy(sums, shared, pairs)
+        copy(sums, shared, pairs)
         for i in range(times):
             if is_used[j, i]:
                 weight = get(seen, j * times + i)
-                _add(sums, 0, weight, products, i * pairs, pairs)
+                add(sums, 0, weight, products, i * pairs, pairs)
                 value = weight * get(filled, j * times + i)
-                _add(loadings, j * rank, value, scores, i * rank, rank)
+                add(loadings, j * rank, value, scores, i * rank, rank)
         _unpack(sums, rank, small, 0, rank - 1)
-        solve_banded(small, rank - 1, loadings, j * rank, rank)
+        factorise(small, rank - 1, rank)
+        substitute(small, rank - 1, rank, loadings[j * rank :], 1)
 
 
 @inner
 def _predict(
-    filled: ndarray, seen: ndarray, copy: int, rank: int, loadings: ndarray, scores: ndarray
+    filled: ndarray, seen: ndarray, member: int, rank: int, loadings: ndarray, scores: ndarray
 ) -> None:
     series, times, _ = filled.shape
     for j in range(series):
         for i in range(times):
-            if not seen[j, i, copy]:
+            if not seen[j, i, member]:
                 value = 0.0
                 for a in range(rank):
-                    value += scores[i * rank + a, copy] * loadings[j * rank + a, copy]
-                filled[j, i, copy] = value
+                    value += scores[i * rank + a, member] * loadings[j * rank + a, member]
+                filled[j, i, member] = value

@@ -40,23 +40,23 @@ def clear(array: ndarray, count: int) -> None:
 
 
 @inner
-def solve_banded(matrix: ndarray, band: int, vector: ndarray, first: int, size: int) -> None:
-    """Overwrite `size` blocks of `vector`, from `first` on, with the solution.
+def copy(target: ndarray, source: ndarray, count: int) -> None:
+    for k in range(count):
+        put(target, k, get(source, k))
 
-    The symmetric matrix has entry (k + d, k) at `k * (band + 1) + d`, and is destroyed.
-    """
-    for k in range(size):
-        column, reach = k * (band + 1), min(band, size - 1 - k)
-        inverse, known = 1.0 / get(matrix, column), get(vector, first + k)
-        for d in range(1, reach + 1):
-            factor, later = get(matrix, column + d) * inverse, column + d * band
-            for e in range(d, reach + 1):
-                put(matrix, later + e, get(matrix, later + e) - factor * get(matrix, column + e))
-            put(vector, first + k + d, get(vector, first + k + d) - factor * known)
-            put(matrix, column + d, factor)
-        put(vector, first + k, known * inverse)
-    for k in range(size - 1, -1, -1):
-        column, solved = k * (band + 1), get(vector, first + k)
-        for d in range(min(band, size - 1 - k), 0, -1):
-            solved = solved - get(matrix, column + d) * get(vector, first + k + d)
-        put(vector, first + k, solved)
+
+@inner
+def add(target: ndarray, i: int, factor: Any, source: ndarray, j: int, count: int) -> None:
+    """To `count` blocks of the target from i on, add a multiple of the source's from j on."""
+    for k in range(count):
+        put(target, i + k, get(target, i + k) + factor * get(source, j + k))
+
+
+@inner
+def dot(
+    left: ndarray, i: int, left_step: int, right: ndarray, j: int, right_step: int, count: int
+) -> Any:
+    total = splat(0.0)
+    for k in range(count):
+        total = total + get(left, i + k * left_step) * get(right, j + k * right_step)
+    return total

@@ -12,7 +12,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from refute.errors import InputError, require_count
-from refute.spca.filling import fill_gaps, prepare, single_copy, whittaker
+from refute.spca.filling import fill_gaps, single_copy
+from refute.spca.smoothing import prepare, smoothed
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,10 +72,10 @@ def _fit(matrix: Any, rank: int, smoothing: float, times: ArrayLike | None) -> S
     roughness = prepare(tuple(positions.tolist()), float(smoothing))
     filled, copy = data.T.copy(), single_copy(data)
     filled[copy.series, copy.time] = fill_gaps(copy, roughness, rank, np.ones(1), 1e-10)[0]
-    smooth = filled.copy()
-    whittaker(smooth, np.ones(filled.shape, bool), roughness.penalty)
-    eigenvalues, vectors = np.linalg.eigh(filled @ smooth.T)
+    if (smooth := smoothed(filled.T, roughness.penalty)) is None:
+        raise InputError("Smooth PCA needs less smoothing, or times that are more evenly spaced.")
+    eigenvalues, vectors = np.linalg.eigh(filled @ smooth)
     loadings = vectors[:, ::-1][:, :rank]
-    scores = smooth.T @ loadings
+    scores = smooth @ loadings
     objective = (filled**2).sum() - eigenvalues[-rank:].sum()
     return SmoothPCA(scores @ loadings.T, scores, loadings, float(objective))

@@ -1,30 +1,21 @@
-"""Fill the gaps in many copies of one matrix, and add up the errors."""
+"""Fill the gaps in many copies of one matrix, a block at a time, and add up the errors."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
 from refute.jit import inner, jit
-from refute.lanes import BLOCK
-from refute.spca.algebra import solve_banded
+from refute.lanes import BLOCK, splat, where_positive
 from refute.spca.alternating import alternate
-from refute.spca.blocks import zeros
+from refute.spca.blocks import dot, get, pointer, put, zeros
 from refute.spca.newton import newton
+from refute.spca.smoothing import Smoothing, whittaker
 
-# Beyond any of these, Newton's dense matrices cost more than its few steps save.
-_NEWTON_GAPS, _NEWTON_SERIES, _NEWTON_TIMES = 120, 24, 256
-# Beyond these, many copies are scored ten times sooner by alternating in blocks.
+# Beyond either of these, Newton's dense matrices cost more than its few steps save.
+_NEWTON_GAPS, _NEWTON_SERIES = 120, 24
+# Beyond these, many copies are scored sooner by alternating.
 _FEW_GAPS, _FEW_SERIES = 40, 8
-
-
-class Smoothing(NamedTuple):
-    """A roughness penalty, in the forms that the solvers use."""
-
-    positions: ndarray
-    penalty: ndarray  # [i, k] is entry (i, i - k) of lambda D'D
-    smoother: ndarray  # (I + lambda D'D)^-1, or empty if that is too large
 
 
 class Copies(NamedTuple):
@@ -64,19 +55,13 @@ def single_copy(matrix: ndarray) -> Copies:
     )
 
 
-@lru_cache(maxsize=64)
-def prepare(times: tuple[float, ...], smoothing: float) -> Smoothing:
-    """Times are counted in mean steps, so even times give plain second differences."""
-    count = len(times)
-    positions = (np.array(times) - times[0]) * ((count - 1) / (times[-1] - times[0]))
-    before, after = np.diff(positions)[:-1], np.diff(positions)[1:]
-    stencil = np.array([1 / before, -1 / before - 1 / after, 1 / after]) * 2 / (before + after)
-    penalty = np.zeros((count, 3))
-    for a, b in zip(*np.tril_indices(3), strict=True):
-        penalty[a : count - 2 + a, a - b] += smoothing * stencil[a] * stencil[b]
-    smoother = np.eye(count if count <= _NEWTON_TIMES else 0)
-    whittaker(smoother, np.ones(smoother.shape, bool), penalty)
-    return Smoothing(positions, penalty, smoother)
+class _Block(NamedTuple):
+    """The copies that are being fitted, each in a lane of series x times x lanes."""
+
+    members: ndarray
+    filled: ndarray  # with each series brought to one size
+    seen: ndarray  # 1 or 0
+    spare: ndarray
 
 
 def fill_gaps(
@@ -88,14 +73,16 @@ def fill_gaps(
     A copy is skipped once all the accounts that it serves have reached their `limits`.
     """
     series, times = copies.values.shape
-    is_large = series > _NEWTON_SERIES or times > _NEWTON_TIMES or copies.gaps > _NEWTON_GAPS
+    is_large = series > _NEWTON_SERIES or copies.gaps > _NEWTON_GAPS or not len(smoothing.smoother)
     if copies.weight.any():  # only the errors are wanted
         is_large |= series > _FEW_SERIES or copies.gaps > _FEW_GAPS
     # Two loops, so that the solver for large matrices is compiled only for those who need it.
     loop = _large if is_large and 0 < rank < min(series, times) else _small
-    found = np.empty(len(copies.series)), np.zeros(len(limits))
-    loop(copies, smoothing, rank, limits, tolerance, np.empty((series, times)), *found)
-    return found
+    predicted, errors = np.empty(len(copies.series)), np.zeros(len(limits))
+    filled, seen = zeros(2 * series * times).reshape(2, series, times, BLOCK)
+    block = _Block(np.empty(BLOCK, np.intp), filled, seen, zeros(4 * times))
+    loop(copies, smoothing, rank, limits, tolerance, block, predicted, errors)
+    return predicted, errors
 
 
 @jit
@@ -105,19 +92,19 @@ def _small(
     rank: int,
     limits: ndarray,
     tolerance: float,
-    filled: ndarray,
+    block: _Block,
     predicted: ndarray,
     errors: ndarray,
 ) -> None:
-    for copy in range(len(copies.seen)):
-        if _begin(copies, copy, smoothing.positions, limits, errors, filled):
-            if rank >= filled.shape[0] or rank >= filled.shape[1]:
-                whittaker(filled, copies.seen[copy], smoothing.penalty)
-            elif rank < 0:
-                _average(filled, copies.seen[copy])
-            elif rank > 0:
-                newton(filled, copies.seen[copy], smoothing.smoother, rank, tolerance)
-            _charge(copies, copy, filled, predicted, errors)
+    block.members[-1] = -1
+    while _take_next(copies, smoothing.positions, limits, errors, block):
+        if rank >= min(copies.values.shape):
+            whittaker(block.filled, block.seen, smoothing.penalty, block.spare)
+        elif rank < 0:
+            _average(block.filled, block.seen)
+        elif rank > 0:
+            newton(block.filled, block.seen, copies.gaps, smoothing, rank, tolerance)
+        _charge(copies, block, predicted, errors)
 
 
 @jit
@@ -127,109 +114,88 @@ def _large(
     rank: int,
     limits: ndarray,
     tolerance: float,
-    filled: ndarray,
+    block: _Block,
     predicted: ndarray,
     errors: ndarray,
 ) -> None:
-    series, times = filled.shape
-    block = zeros(series * times).reshape(series, times, BLOCK)
-    seen = zeros(series * times).reshape(series, times, BLOCK)
-    members, count = np.empty(BLOCK, np.intp), 0
-    for copy in range(len(copies.seen)):
-        if _begin(copies, copy, smoothing.positions, limits, errors, filled):
-            # The first member also takes the lanes that may stay without one of their own.
-            _enter(filled, copies.seen[copy], block, seen, count, count + 1 if count else BLOCK)
-            members[count], count = copy, count + 1
-        if count == BLOCK or (count and copy == len(copies.seen) - 1):
-            alternate(block, seen, smoothing.penalty, rank, tolerance)
-            for member in range(count):
-                _charge(copies, members[member], block[:, :, member], predicted, errors)
-            count = 0
+    block.members[-1] = -1
+    while _take_next(copies, smoothing.positions, limits, errors, block):
+        alternate(block.filled, block.seen, smoothing.penalty, rank, tolerance)
+        _charge(copies, block, predicted, errors)
 
 
 @inner
-def _enter(
-    filled: ndarray, is_seen: ndarray, block: ndarray, seen: ndarray, first: int, end: int
-) -> None:
-    for j in range(filled.shape[0]):
-        for i in range(filled.shape[1]):
-            for member in range(first, end):
-                block[j, i, member], seen[j, i, member] = filled[j, i], is_seen[j, i]
-
-
-@inner
-def _begin(
-    copies: Copies,
-    copy: int,
-    positions: ndarray,
-    limits: ndarray,
-    errors: ndarray,
-    filled: ndarray,
+def _take_next(
+    copies: Copies, positions: ndarray, limits: ndarray, errors: ndarray, block: _Block
 ) -> bool:
-    """If the copy is still wanted, bring its series to one size and interpolate its gaps."""
-    wanted = False
-    for k in range(copies.first_target[copy], copies.first_target[copy + 1]):
-        wanted |= errors[copies.account[k]] < limits[copies.account[k]]
-    if wanted:
-        for j in range(filled.shape[0]):
-            for i in range(filled.shape[1]):
-                filled[j, i] = copies.values[j, i] / copies.sizes[copy, j]
-        _interpolate(filled, copies.seen[copy], positions)
-    return wanted
+    """Enter the next copies that are still wanted, if any, with their gaps interpolated.
+
+    The last one also takes the lanes that are left.
+    """
+    members, count = block.members, 0
+    for copy in range(members[-1] + 1, len(copies.seen)):
+        if _is_wanted(copies, copy, limits, errors):
+            for member in range(count, BLOCK):
+                members[member] = copy
+            count += 1
+            if count == BLOCK:
+                break
+    series, times = copies.values.shape
+    for j in range(series if count else 0):
+        for member in range(BLOCK):
+            block.spare[0, member] = copies.sizes[members[member], j]
+            is_seen, seen = copies.seen[members[member], j], pointer(block.seen[j])
+            for i in range(times):
+                seen[i * BLOCK + member] = is_seen[i]
+        per_size = 1.0 / get(block.spare, 0)
+        for i in range(times):
+            put(block.filled[j], i, copies.values[j, i] * per_size)
+        _interpolate(block.filled[j], block.seen[j], positions, block.spare)
+    return count > 0
 
 
 @inner
-def _charge(
-    copies: Copies, copy: int, filled: ndarray, predicted: ndarray, errors: ndarray
-) -> None:
+def _is_wanted(copies: Copies, copy: int, limits: ndarray, errors: ndarray) -> bool:
     for k in range(copies.first_target[copy], copies.first_target[copy + 1]):
-        j, i = copies.series[k], copies.time[k]
-        predicted[k] = filled[j, i] * copies.sizes[copy, j]
-        errors[copies.account[k]] += copies.weight[k] * (predicted[k] - copies.values[j, i]) ** 2
+        if errors[copies.account[k]] < limits[copies.account[k]]:
+            return True
+    return False
 
 
-@jit
-def whittaker(filled: ndarray, seen: ndarray, penalty: ndarray) -> None:
-    """Smooth each series by itself, which is what smooth PCA does at full rank."""
-    series, times = filled.shape
-    banded, smooth = np.empty(3 * times), np.empty(times)
-    for j in range(series):
-        for i in range(times):
-            smooth[i] = filled[j, i] * seen[j, i]
-            for k in range(min(i, 2) + 1):
-                banded[3 * i - k] = penalty[i, k]
-            banded[3 * i] += seen[j, i]
-        if solve_banded(banded, 2, smooth):
-            for i in range(times):
-                filled[j, i] = smooth[i]
+@inner
+def _charge(copies: Copies, block: _Block, predicted: ndarray, errors: ndarray) -> None:
+    for member, copy in enumerate(block.members):
+        if member and copy == block.members[member - 1]:
+            return
+        for k in range(copies.first_target[copy], copies.first_target[copy + 1]):
+            j, i = copies.series[k], copies.time[k]
+            predicted[k] = block.filled[j, i, member] * copies.sizes[copy, j]
+            miss = predicted[k] - copies.values[j, i]
+            errors[copies.account[k]] += copies.weight[k] * miss * miss
 
 
 @inner
 def _average(filled: ndarray, seen: ndarray) -> None:
-    series, times = filled.shape
+    series, times, _ = filled.shape
     for j in range(series):
-        total, count = 0.0, 0
+        mean = dot(seen[j], 0, 1, filled[j], 0, 1, times) / dot(seen[j], 0, 1, seen[j], 0, 1, times)
         for i in range(times):
-            total, count = total + filled[j, i] * seen[j, i], count + seen[j, i]
-        for i in range(times):
-            filled[j, i] = total / count
+            put(filled[j], i, mean)
 
 
 @inner
-def _interpolate(filled: ndarray, seen: ndarray, positions: ndarray) -> None:
-    """Draw straight lines through the gaps and repeat the end values."""
-    series, times = filled.shape
-    for j in range(series):
-        before = -1
-        for after in range(times + 1):
-            if after < times and not seen[j, after]:
-                continue
-            for i in range(before + 1, after):
-                if before < 0 or after == times:
-                    filled[j, i] = filled[j, after if before < 0 else before]
-                else:
-                    share = (positions[i] - positions[before]) / (
-                        positions[after] - positions[before]
-                    )
-                    filled[j, i] = (1 - share) * filled[j, before] + share * filled[j, after]
-            before = after
+def _interpolate(filled: ndarray, seen: ndarray, positions: ndarray, spare: ndarray) -> None:
+    """Draw straight lines through the gaps of one series, and repeat its end values."""
+    value, position = splat(0.0), splat(-1e100)  # of the latest cell that is seen
+    for i in range(len(positions)):
+        value = where_positive(get(seen, i), get(filled, i), value)
+        position = where_positive(get(seen, i), splat(positions[i]), position)
+        put(filled, i, value)
+        put(spare, i, position)
+    position = splat(1e100)
+    for i in range(len(positions) - 1, -1, -1):
+        value = where_positive(get(seen, i), get(filled, i), value)
+        position = where_positive(get(seen, i), splat(positions[i]), position)
+        share = (positions[i] - get(spare, i)) / (position - get(spare, i))
+        line = (1.0 - share) * get(filled, i) + share * value
+        put(filled, i, where_positive(get(seen, i), value, line))
