@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy import ndarray
 
 from refute.errors import InputError, require_count
 from refute.invalidation.design import Design
 from refute.invalidation.inner_loop import inner_copies, outer_copies, training_weights
-from refute.invalidation.schemes import MOST_REPEATS, InnerLoop, require_window
+from refute.invalidation.schemes import MOST_REPEATS, Diagonals, InnerLoop, require_window
+from refute.invalidation.tuning import INTERPOLATION, MEAN, Choice, Tuning
 from refute.progress import showing
 from refute.spca import Copies, fill_gaps, prepare
 
 _RANKS = (1, 2, 3, 4, 5, 6, 9, 12)  # and full rank
 _SMOOTHINGS = (1e0, 1e1, 1e-1, 1e2, 1e-2, 1e3, 1e-3, 1e4, 1e-4)  # the likeliest first
+_TIE = 1e-9  # rounding must not settle one
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Baseline:
     - `window`: the length of an inner forecast window, by default the horizon
     - `blend`: average in the choices whose inner error is within this share of the lowest
     - `mean`: also offer each series' mean
+    - `exhaustive`: score every setting. Otherwise cross-validation skips those far from the best
     """
 
     rank: int | Sequence[int] | None = None
@@ -45,6 +46,7 @@ class Baseline:
     window: float | None = None
     blend: float = 0.0
     mean: bool = False
+    exhaustive: bool = True
 
     def __post_init__(self) -> None:
         require_settings(_listed(self.rank, _RANKS), _listed(self.smoothing, _SMOOTHINGS))
@@ -63,7 +65,9 @@ class Baseline:
             return name
         if name not in ("auto", "spca"):
             raise InputError(f"The baseline must be 'auto', 'spca' or a Baseline, not {name!r}.")
-        return Baseline(blend=0.25, mean=True) if name == "auto" else Baseline(interpolation=False)
+        if name == "spca":
+            return Baseline(interpolation=False)
+        return Baseline(blend=0.25, mean=True, exhaustive=False)
 
     def choices(self, design: Design) -> list[Choice]:
         full = min(design.matrix.present.shape)
@@ -73,29 +77,10 @@ class Baseline:
         spacings = ("index", "time") if uneven else ("index",)
         # Full rank is cheap and seldom bad, so it sets the mark that cuts the others short.
         order = sorted(ranks, key=lambda rank: (rank < full, abs(rank - 3)))
-        settings = product(order, _listed(self.smoothing, _SMOOTHINGS), spacings)
+        settings = product(order, dict.fromkeys(_listed(self.smoothing, _SMOOTHINGS)), spacings)
         smooth = [Choice(*choice) for choice in settings]
         plain = {INTERPOLATION: self.interpolation, MEAN: self.mean}
         return [choice for choice, is_offered in plain.items() if is_offered] + smooth
-
-
-class Choice(NamedTuple):
-    rank: int
-    smoothing: float
-    spacing: str  # differences by "index" or by "time"
-
-    @property
-    def method(self) -> str:
-        return {INTERPOLATION: "interpolation", MEAN: "mean"}.get(self, "spca")
-
-    @staticmethod
-    def of_folds(folds: pd.DataFrame) -> list[Choice]:
-        """Read from `Result.folds`."""
-        return list(map(Choice, *(folds[name].tolist() for name in Choice._fields)))
-
-
-INTERPOLATION = Choice(0, 0.0, "time")
-MEAN = Choice(-1, 0.0, "time")
 
 
 def require_settings(ranks: list[int], smoothings: list[float]) -> None:
@@ -109,17 +94,13 @@ def choose(design: Design, baseline: Baseline, label: str = "") -> tuple[list[Ch
     """Each fold's best choice in its inner loop, and the predictions of the held-out values."""
     weights, sizes = training_weights(design)
     choices = baseline.choices(design)
-    best, lowest = np.zeros(len(sizes), int), np.full(len(sizes), np.inf)
-    errors = np.zeros((len(choices), len(sizes)))
+    errors = np.zeros((1, len(sizes)))
     if len(choices) > 1:
         loop = InnerLoop(baseline.folds, baseline.repeats, baseline.window)
         copies = inner_copies(design, weights, sizes, loop)
-        with showing(label, len(choices)) as advance:
-            for number, choice in enumerate(choices):
-                errors[number] = _run(design, copies, choice, lowest * (1 + baseline.blend))[1]
-                better = errors[number] < lowest * (1 - 1e-9)  # rounding must not settle a tie
-                best[better], lowest[better] = number, errors[number, better]
-                advance()
+        errors = _inner_errors(design, baseline, choices, copies, label)
+    lowest = errors.min(axis=0)
+    best = (errors <= lowest * (1 + _TIE)).argmax(axis=0)
     # Which of several close choices wins is largely luck, so their average predicts better.
     with np.errstate(all="ignore"):
         closeness = 1 - (errors / lowest - 1) / baseline.blend
@@ -127,6 +108,25 @@ def choose(design: Design, baseline: Baseline, label: str = "") -> tuple[list[Ch
     shares[best, np.arange(len(best))] = 1
     predicted = _blended(design, outer_copies(design, sizes), choices, shares)
     return [choices[number] for number in best], predicted
+
+
+def _inner_errors(
+    design: Design, baseline: Baseline, choices: list[Choice], copies: Copies, label: str
+) -> ndarray:
+    walks = not baseline.exhaustive and isinstance(design.scheme, Diagonals)
+    with showing(label, None if walks else len(choices)) as advance:
+
+        def score(choice: Choice, limits: ndarray) -> ndarray:
+            errors = _run(design, copies, choice, limits)[1]
+            advance()
+            return errors
+
+        tuning = Tuning(choices, len(design.held), 1 + baseline.blend, score)
+        if walks:
+            tuning.follow_valley()
+        else:
+            tuning.try_all()
+    return tuning.errors
 
 
 def predictions(design: Design, outer: Copies, chosen: Sequence[Choice]) -> ndarray:

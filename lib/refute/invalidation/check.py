@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from refute.errors import InputError, listed, require_count
 from refute.invalidation import tables
-from refute.invalidation.baseline import Baseline, Choice, choose
+from refute.invalidation.baseline import Baseline, choose
 from refute.invalidation.design import Design, plan
 from refute.invalidation.evidence import Evidence
 from refute.invalidation.experiments import HoldOut, WholeExperiments
@@ -21,6 +21,7 @@ from refute.invalidation.notes import notes
 from refute.invalidation.result import Result
 from refute.invalidation.search import Search
 from refute.invalidation.suspects import find_suspects, no_suspects
+from refute.invalidation.tuning import Choice
 from refute.invalidation.verdict import judge
 from refute.invalidation.wild import describe_wild, without_wild_values
 from refute.problem import Problem, Scale

@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 
 from refute.errors import InputError
-from refute.invalidation.baseline import INTERPOLATION, Choice, predictions, require_settings
+from refute.invalidation.baseline import predictions, require_settings
 from refute.invalidation.design import Design, plan
 from refute.invalidation.experiments import WholeExperiments
 from refute.invalidation.inner_loop import outer_copies, training_weights
 from refute.invalidation.result import Result
+from refute.invalidation.tuning import INTERPOLATION, Choice
 from refute.problem import Problem
 
 
