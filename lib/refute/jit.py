@@ -12,9 +12,11 @@ from typing import Any
 
 import llvmlite
 import numba
-from numba.core import serialize
+from llvmlite import binding
+from numba.core import serialize, types
 from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, CompileResult
 
 from refute.background import interruptibly
 from refute.files import read_cache, write_cache
@@ -88,7 +90,33 @@ def jit(function: Callable[..., Any]) -> Any:
     return dispatcher
 
 
+class _ForCallers(JITCodeLibrary):
+    """Instructions that only callers turn into machine code.
+
+    numba would optimise and translate each helper, and again with every helper above it.
+    """
+
+    def _optimize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # which is kept
+        names = (one.name for one in self._final_module.global_variables)
+        slots = (f'@"{name}" = common global i64 0' for name in names if "NumbaEnv" in name)
+        self._final_module, self._finalized = binding.parse_assembly("\n".join(slots)), False
+
+
+class _HelperCompiler(Compiler):
+    def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
+        super().__init__(typing, target, _ForCallers(target.codegen(), "helper"), *rest)
+
+
 def inner(function: Callable[..., Any]) -> Any:
     """Compile a helper of `jit` functions. It counts no references, so it cannot allocate."""
     bare: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(**bare, **_OPTIONS)(function)
+    dispatcher: Any = numba.njit(pipeline_class=_HelperCompiler, **bare, **_OPTIONS)(function)
+    for_types = dispatcher.get_call_template
+
+    def once_for_all_constants(arguments: Any, named: Any) -> Any:
+        return for_types(tuple(map(types.unliteral, arguments)), named)
+
+    dispatcher.get_call_template = once_for_all_constants
+    return dispatcher
