@@ -5,7 +5,8 @@ from concurrent.futures import Future, wait
 from threading import Thread
 from typing import Any, TypeVar
 
-from refute.progress import showing
+from refute.progress import held_up
+from refute.threads import heed
 
 Value = TypeVar("Value")
 
@@ -24,7 +25,8 @@ def interruptibly(label: str, function: Callable[..., Value], *arguments: Any) -
             outcome.set_exception(error)
 
     Thread(target=work, daemon=True).start()
-    with showing(label):
+    with held_up(label):
         while not outcome.done():
             wait([outcome], timeout=0.1)  # on Windows, an endless wait is deaf to Ctrl-C
+            heed()
     return outcome.result()

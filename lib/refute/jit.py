@@ -26,7 +26,7 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc", "nsz", "arcp"},
 }
-_WAITING = "Compiling a solver, which takes up to half a minute, and only once"
+_WAITING = "Compiling a solver, once only: about 10 s"
 _THIS_FILE = Path(__file__)
 
 
@@ -84,7 +84,7 @@ class _DiskCache(NullCache):
 
 def jit(function: Callable[..., Any]) -> Any:
     """Compile `function` on first use and keep the machine code on disk."""
-    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
     dispatcher._cache = _DiskCache(function)
     dispatcher._compile_for_args = partial(interruptibly, _WAITING, dispatcher._compile_for_args)
     return dispatcher

@@ -131,7 +131,7 @@ call = _primitive(
 
 
 def heed_signals() -> None:
-    """Let Python act on Ctrl-C. What it raises passes up through all compiled callers."""
+    """Call `refute.threads.heed`. What it raises passes up through all compiled callers."""
     raise NotImplementedError("only compiled code can call this")
 
 
@@ -140,9 +140,14 @@ type_callable(heed_signals)(lambda context: lambda: types.void)
 
 @lower_builtin(heed_signals)
 def _lower_heed_signals(context: Any, builder: ir.IRBuilder, *_: Any) -> Any:
-    kind = ir.FunctionType(_INDEX, [])
-    check = cgutils.get_or_insert_function(builder.module, kind, "PyErr_CheckSignals")
-    with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, builder.call(check, []))):
+    python = context.get_python_api(builder)
+    lock = python.gil_ensure()
+    module = python.import_module(context.insert_const_string(builder.module, "refute.threads"))
+    returned = python.call_method(module, "heed")
+    python.decref(module)
+    python.decref(returned)
+    python.gil_release(lock)
+    with cgutils.if_unlikely(builder, cgutils.is_null(builder, returned)):
         context.call_conv.return_exc(builder)
     return context.get_dummy_value()
 

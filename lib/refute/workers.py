@@ -1,16 +1,17 @@
-"""One way to spread work: in this process, over local processes, or over a Dask cluster."""
+"""One way to spread work: here, over threads or local processes, or over a Dask cluster."""
 
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
 from typing import TypeVar
 
 from refute.dask_workers import on_cluster
 from refute.errors import InputError
 from refute.local_workers import Lost, Outcomes, Tasks, in_batches, one_by_one
 from refute.progress import inside_task, showing
+from refute.threads import on_threads
 
 # A number of local processes, the address of a Dask scheduler, or None for the default.
 Workers = int | str | None
@@ -29,6 +30,8 @@ def parallel_map(
     items: Iterable[Item],
     workers: Workers = None,
     progress: str = "Working",
+    *,
+    threads: bool = False,
 ) -> list[Value]:
     """`[function(item) for item in items]`, computed by several workers.
 
@@ -36,8 +39,9 @@ def parallel_map(
     the environment variable REFUTE_WORKERS, or else uses every core once the work proves long
     enough. Calls made inside `function` run serially. `progress` labels the bar that a terminal
     or a notebook shows after a second, and "" leaves it out. A worker's death costs only time.
+    With `threads`, local workers are threads, which gains time only inside compiled fits.
     """
-    values = dict(as_completed(function, items, workers, progress))
+    values = dict(as_completed(function, items, workers, progress, threads=threads))
     return [values[index] for index in range(len(values))]
 
 
@@ -47,6 +51,7 @@ def as_completed(
     workers: Workers = None,
     progress: str = "",
     if_lost: Callable[[Item], Value] | None = None,
+    threads: bool = False,
 ) -> Iterator[tuple[int, Value]]:
     """Like `parallel_map`, but yield each position and value as soon as it is ready.
 
@@ -62,6 +67,8 @@ def as_completed(
         outcomes = on_cluster(tasks, chosen)
     elif chosen == 1 or len(tasks) < 2:
         outcomes = _here(tasks)
+    elif threads:
+        outcomes = on_threads(tasks, chosen)
     elif if_lost:
         outcomes = one_by_one(tasks, chosen)
     elif workers is None:
@@ -87,6 +94,13 @@ def resolve(workers: Workers) -> int | str:
     return workers
 
 
+def threads_for(workers: Workers) -> int:
+    """How many may work in this process."""
+    chosen = 1 if inside_task.get() else resolve(workers)
+    return chosen if isinstance(chosen, int) else 1
+
+
+@cache
 def cores() -> int:
     """The cores that this process may use, within a container's or a batch job's quota."""
     from joblib import cpu_count

@@ -6,6 +6,8 @@ from scipy.stats import binomtest
 
 import refute
 from refute.invalidation.residuals import correlated
+from refute.invalidation.residuals.bins import Bins
+from refute.invalidation.residuals.error_kinds import Errors, Whitened, WithMisfit
 from refute.invalidation.residuals.misfit import Misfit
 from refute.invalidation.residuals.sign_flips import _signs, p_independent
 from refute.invalidation.suspects import flux_sensitivities
@@ -61,9 +63,12 @@ def test_the_restricted_likelihoods_follow_their_definition():
     """Against dense matrices, on runs of unequal length."""
     rows = np.arange(31)
     residuals = np.random.default_rng(0).normal(size=31)
-    bins = correlated.Bins.of(misfit_of(residuals, rows))
-    kind = correlated.Errors(white=1, slow=2, correlation=0.6, offset=3, with_misfit=True)
-    alone, with_misfit = correlated.Whitened(bins, kind).log_likelihoods(bins.residuals)
+    bins = Bins.of(misfit_of(residuals, rows))
+    kind = Errors(white=1, slow=2, correlation=0.6, offset=3, with_misfit=True)
+    whitened = Whitened(bins, [Errors(white=1), kind])
+    scores = whitened.scores(bins.residuals)
+    alone = whitened.likelihood.logs(*scores[1:])[1]
+    with_misfit = WithMisfit(whitened, [1]).log_likelihoods(*scores)
 
     same, used = SERIES[rows, None] == SERIES[rows], bins.counts > 0
     errors = np.eye(31) + same * (2 * 0.6 ** np.abs(rows[:, None] - rows) + 3)

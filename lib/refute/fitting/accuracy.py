@@ -40,12 +40,14 @@ def search_accurately(
 
     for effort in _efforts(engine, data):
         if rival is not None:
-            effort = against(effort, rival.objective, rival.sum_of_squares)
+            effort = against(effort, rival.objective, rival.sum_of_squares, lead=1.0)
         best, confirmed, descents = multistart(engine, data, coordinates, effort, starts, seed)
         if best.outcome != OK:
             if effort.care == QUICK:
                 continue
             return best, False, descents
+        if 0 <= best.objective - effort.rival < effort.margin:  # the rival stands, and has held
+            return best, confirmed, descents
         values = coordinates.values(best.position)
         # A descent that met parameters which cannot be simulated may have ended at their edge.
         is_routine = effort.care == QUICK and not best.failures

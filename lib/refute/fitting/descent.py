@@ -1,6 +1,7 @@
 """One start, followed downhill."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from refute.fitting.result import AGREEMENT
 from refute.ode import Engine
 from refute.ode.integrate.memory import allocate
 from refute.ode.integrate.outcomes import OK
+from refute.threads import alongside
 
 _WIDENING = math.log(1000)
 
@@ -32,11 +34,15 @@ class Descent(NamedTuple):
         return self.objective <= best.objective + AGREEMENT * best.squares + 1e-13 * best.signal
 
 
-def against(effort: Effort, objective: float, squares: float) -> Effort:
-    """The effort for a descent that matters only if it agrees with this fit or beats it."""
+def against(effort: Effort, objective: float, squares: float, lead: float) -> Effort:
+    """For a descent that matters only if it agrees with this fit, or passes it by `lead`.
+
+    That is a share of the margin of agreement.
+    """
     if not objective < effort.rival:
         return effort
-    return effort._replace(rival=objective, margin=AGREEMENT * squares)
+    margin = AGREEMENT * squares
+    return effort._replace(rival=objective, margin=margin, goal=objective - lead * margin)
 
 
 def descend(
@@ -72,7 +78,9 @@ def _within(engine: Engine, data: Data, box: Box, start: np.ndarray, effort: Eff
     scratch = scratch_for(system.width, system.hints_size)
     readings = np.full(engine.layout.results, math.nan)
     memories = allocate(scratch.end), allocate(system.workspace.end)
-    outcome, objective, squares, signal, simulations, failures = minimise(
+    data = data._replace(groups=data.groups.copy())  # it is written to
+    run = minimise if system.callback else partial(alongside, minimise)
+    outcome, objective, squares, signal, simulations, failures = run(
         system, data, box, effort, position, scratch, *memories, readings
     )
     engine.raise_pending()

@@ -19,6 +19,7 @@ _NEGLIGIBLE = 1e-6  # a gain, as a share of the sum of squares
 _LONGEST_STEP = 2.0  # in any coordinate: a factor of about 7
 _ERROR_SHARE = 1e-4  # the integration tolerance, as a share of the relative residual
 _TIGHTEST = 1e-9
+_FAINT = 1e-3  # a damping, as a share of the margin of agreement
 _LAP, _PATIENCE = 5, 30  # simulations over which the pace is taken, and laps granted at that pace
 
 
@@ -30,6 +31,7 @@ class Effort(NamedTuple):
     care: int  # with it, also below that
     rival: float = np.inf  # the objective of the best fit so far
     margin: float = 0.0  # within this of it, the two agree
+    goal: float = np.inf  # a descent that agrees goes on only if it may get below this
 
 
 class Box(NamedTuple):
@@ -162,8 +164,19 @@ def _is_losing(objective: float, pace: float, effort: Effort) -> bool:
     if objective < effort.rival:
         return False
     agrees = objective <= effort.rival + effort.margin
-    goal = effort.rival - effort.margin / 10 if agrees else effort.rival + effort.margin
+    goal = effort.goal if agrees else effort.rival + effort.margin
     return objective - _PATIENCE * max(pace, 0.0) > goal
+
+
+@inner
+def _has_arrived(
+    normal: Any, width: int, box: Box, x: Any, objective: float, effort: Effort, step: _Step
+) -> bool:
+    """The descent agrees with its rival, and even an all but undamped step would not pass it."""
+    if not -effort.margin / 200 < objective - effort.rival < effort.margin:
+        return False
+    hope = _propose(normal, width, box, x, _FAINT * effort.margin, step)
+    return hope >= 0 and objective - hope > effort.goal
 
 
 @jit
@@ -228,6 +241,8 @@ def minimise(
             for k in range(len(best)):
                 best[k] = result[k * system.plan.row_width]
         if used >= effort.simulations or squares <= 1e-18 * signal:
+            break
+        if is_accepted and _has_arrived(normal, width, box, x, objective, effort, step):
             break
         if used % _LAP == 0:
             if _is_losing(objective, lap_start - objective, effort):

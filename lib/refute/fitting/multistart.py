@@ -21,10 +21,10 @@ def multistart(
 ) -> tuple[Descent, bool, list[Descent]]:
     """The best descent, whether it is confirmed, and all of them."""
     descents = []
-    for start in near_starts(coordinates, seed):
+    for start in near_starts(coordinates, seed, starts or MOST_STARTS):
         descents.append(descend(engine, data, coordinates, start, effort))
         best = _earliest_best(descents)
-        effort = against(effort, best.objective, best.squares)
+        effort = against(effort, best.objective, best.squares, lead=0.1)
         agreeing = sum(descent.confirms(best) for descent in descents)
         confirmed = best.outcome == OK and (agreeing > 1 or bool(starts) or not len(start))
         enough = starts or (FEWEST_STARTS if confirmed else MOST_STARTS)

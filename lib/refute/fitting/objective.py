@@ -10,7 +10,7 @@ import pandas as pd
 
 from refute.fitting.accuracy import GLANCE, search_accurately
 from refute.fitting.coordinates import Coordinates, given_coordinates
-from refute.fitting.descent import descend, on_bounds
+from refute.fitting.descent import Descent, descend, on_bounds
 from refute.fitting.result import Fit
 from refute.ode import Engine, calibration_of, data_of, engine_for, linearised, measured_curves
 from refute.ode.integrate.outcomes import OK, PHRASES
@@ -51,7 +51,8 @@ class Objective:
 
     def improves_on(self, rival: Fit, start: Values) -> bool:
         """Whether this start leads to a materially better optimum."""
-        return self.search(1, 0, start, rival=rival).beats(rival)
+        best = self._descents(self._coordinates(start, None), 1, 0, rival)[0]
+        return best.outcome == OK and best.objective < rival.to_beat
 
     def search(
         self,
@@ -67,10 +68,7 @@ class Objective:
         """
         is_given = around is None and pinned is None
         coordinates = self._given if is_given else self._coordinates(around, pinned)
-        engine, data = self.engine, self._data
-        best, confirmed, descents = search_accurately(
-            engine, data, coordinates, self._noise_of_readings, starts, seed, rival
-        )
+        best, confirmed, descents = self._descents(coordinates, starts, seed, rival)
         values = coordinates.values(best.position)
 
         names, is_held = self.problem.names, on_bounds(best.position, coordinates.box).any(axis=0)
@@ -83,7 +81,7 @@ class Objective:
             confirmed=confirmed,
             starts=len(descents),
             on_bound=tuple(names[i] for i in np.flatnonzero(is_held)),
-            engine=engine.name,
+            engine=self.engine.name,
             simulations=sum(descent.simulations for descent in descents),
             simulated=simulated,
             sd=self.noise.sd(best.readings),
@@ -112,6 +110,14 @@ class Objective:
             readings = self.engine.solve(self.problem.values(values)).values
         calibration = calibration_of(self.problem, self._calibrating, readings)
         return measured_curves(self.problem, values, calibration)
+
+    def _descents(
+        self, coordinates: Coordinates, starts: int | None, seed: int, rival: Fit | None
+    ) -> tuple[Descent, bool, list[Descent]]:
+        noise_of = self._noise_of_readings
+        return search_accurately(
+            self.engine, self._data, coordinates, noise_of, starts, seed, rival
+        )
 
     def _calibrated(self, readings: np.ndarray) -> tuple[np.ndarray, dict[str, float]]:
         """Every row on the measured scale, and the factors and backgrounds by name."""

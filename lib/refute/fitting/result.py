@@ -38,9 +38,14 @@ class Fit:
     calibration: dict[str, float] = field(default_factory=dict)  # factors and backgrounds
     problem: Problem | None = field(default=None, repr=False, compare=False)  # from `refute.fit`
 
+    @property
+    def to_beat(self) -> float:
+        """The objective below which an optimum is materially better."""
+        return self.objective - AGREEMENT * self.sum_of_squares
+
     def beats(self, other: Fit) -> bool:
         """Whether this is a materially better optimum of the same objective."""
-        return self.objective < other.objective - AGREEMENT * other.sum_of_squares
+        return self.objective < other.to_beat
 
     def sbml(self, condition: str | None = None) -> str:
         """The model with the fitted and fixed values, and with the settings of `condition`.

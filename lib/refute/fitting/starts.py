@@ -1,6 +1,6 @@
 """Where fits begin. Draws go by a parameter's name, so their order in a file does not count."""
 
-from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -8,19 +8,24 @@ from refute.fitting.coordinates import Coordinates
 from refute.model import initial_value
 from refute.problem import Problem
 
+_SPREADS = (0.4, 1.0, 2.0)
 _FAR_STARTS, _FAR = 48, 10.0  # the last search: how many starts, and how far off they may be
 _TIME_FACTORS = (30.0, 1e3, 3e4, 1e6, 1 / 30, 1e-3, 1 / 3e4)  # reach any pair of common units
 
 
-def near_starts(coordinates: Coordinates, seed: int) -> Iterator[np.ndarray]:
+def near_starts(coordinates: Coordinates, seed: int, count: int) -> np.ndarray:
     """The start itself, then draws that reach from a factor of about 1.5 to one of about 10."""
     start, (lower, upper, _) = coordinates.start, coordinates.box
-    yield start
-    generator, ranks = np.random.default_rng(seed), coordinates.ranks
-    while True:
-        for spread in (0.4, 1.0, 2.0):
-            draw = start + spread * generator.standard_normal(len(start))[ranks]
-            yield np.clip(np.where(draw < lower, 2 * start - draw, draw), lower, upper)
+    if count == 1:
+        return start[None]
+    draws = start + _offsets(seed, count - 1, len(start))[:, coordinates.ranks]
+    return np.vstack([start, np.where(draws < lower, 2 * start - draws, draws).clip(lower, upper)])
+
+
+@lru_cache(maxsize=8)
+def _offsets(seed: int, count: int, size: int) -> np.ndarray:
+    spreads = np.resize(_SPREADS, (count, 1))
+    return spreads * np.random.default_rng(seed).standard_normal((count, size))
 
 
 def far_starts(problem: Problem, seed: int) -> list[dict[str, float]]:

@@ -4,6 +4,7 @@ from refute.invalidation.baseline import Baseline
 from refute.invalidation.check import check
 from refute.invalidation.design import Design, plan
 from refute.invalidation.evidence import Evidence
+from refute.invalidation.residual_test import residual_test
 from refute.invalidation.residuals.contrast import p_contrast
 from refute.invalidation.residuals.diagnosis import SIGNIFICANCE
 from refute.invalidation.result import INVALIDATED, NOT_INVALIDATED, UNDECIDED, Result
@@ -29,6 +30,7 @@ __all__ = [
     "load_result",
     "p_contrast",
     "plan",
+    "residual_test",
     "scheme_of",
     "search_test_cells",
 ]

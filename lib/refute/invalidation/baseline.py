@@ -16,9 +16,11 @@ from refute.invalidation.schemes import MOST_REPEATS, Diagonals, InnerLoop, requ
 from refute.invalidation.tuning import INTERPOLATION, MEAN, Choice, Tuning
 from refute.progress import showing
 from refute.spca import Copies, fill_gaps, prepare
+from refute.workers import parallel_map
 
 _RANKS = (1, 2, 3, 4, 5, 6, 9, 12)  # and full rank
 _SMOOTHINGS = (1e0, 1e1, 1e-1, 1e2, 1e-2, 1e3, 1e-3, 1e4, 1e-4)  # the likeliest first
+_FOLDS_PER_THREAD = 4  # with fewer, a block of copies holds much that is not wanted
 _TIE = 1e-9  # rounding must not settle one
 
 
@@ -90,7 +92,9 @@ def require_settings(ranks: list[int], smoothings: list[float]) -> None:
         require_count("The baseline's rank", rank, 1)
 
 
-def choose(design: Design, baseline: Baseline, label: str = "") -> tuple[list[Choice], ndarray]:
+def choose(
+    design: Design, baseline: Baseline, label: str = "", threads: int = 1
+) -> tuple[list[Choice], ndarray]:
     """Each fold's best choice in its inner loop, and the predictions of the held-out values."""
     weights, sizes = training_weights(design)
     choices = baseline.choices(design)
@@ -98,7 +102,7 @@ def choose(design: Design, baseline: Baseline, label: str = "") -> tuple[list[Ch
     if len(choices) > 1:
         loop = InnerLoop(baseline.folds, baseline.repeats, baseline.window)
         copies = inner_copies(design, weights, sizes, loop)
-        errors = _inner_errors(design, baseline, choices, copies, label)
+        errors = _inner_errors(design, baseline, choices, copies, label, threads)
     lowest = errors.min(axis=0)
     best = (errors <= lowest * (1 + _TIE)).argmax(axis=0)
     # Which of several close choices wins is largely luck, so their average predicts better.
@@ -111,22 +115,30 @@ def choose(design: Design, baseline: Baseline, label: str = "") -> tuple[list[Ch
 
 
 def _inner_errors(
-    design: Design, baseline: Baseline, choices: list[Choice], copies: Copies, label: str
+    design: Design,
+    baseline: Baseline,
+    choices: list[Choice],
+    copies: Copies,
+    label: str,
+    threads: int,
 ) -> ndarray:
-    walks = not baseline.exhaustive and isinstance(design.scheme, Diagonals)
-    with showing(label, None if walks else len(choices)) as advance:
+    """Choices x folds. Each thread tunes some of the folds."""
+    folds = np.arange(len(design.held))
+    groups = np.array_split(folds, max(min(threads, len(folds) // _FOLDS_PER_THREAD), 1))
 
-        def score(choice: Choice, limits: ndarray) -> ndarray:
-            errors = _run(design, copies, choice, limits)[1]
-            advance()
-            return errors
+    def score(choice: Choice, limits: ndarray) -> ndarray:
+        return _run(design, copies, choice, limits)[1]
 
-        tuning = Tuning(choices, len(design.held), 1 + baseline.blend, score)
-        if walks:
-            tuning.follow_valley()
-        else:
+    def tune(group: ndarray) -> ndarray:
+        tuning = Tuning(choices, np.isin(folds, group), 1 + baseline.blend, score, advance)
+        if baseline.exhaustive or not isinstance(design.scheme, Diagonals):
             tuning.try_all()
-    return tuning.errors
+        else:
+            tuning.follow_valley()
+        return tuning.errors[:, group]
+
+    with showing(label, len(choices) * len(groups)) as advance:
+        return np.hstack(parallel_map(tune, groups, threads, "", threads=True))
 
 
 def predictions(design: Design, outer: Copies, chosen: Sequence[Choice]) -> ndarray:

@@ -24,8 +24,9 @@ from refute.invalidation.suspects import find_suspects, no_suspects
 from refute.invalidation.tuning import Choice
 from refute.invalidation.verdict import judge
 from refute.invalidation.wild import describe_wild, without_wild_values
+from refute.ode import engine_for
 from refute.problem import Problem, Scale
-from refute.workers import Workers
+from refute.workers import Workers, threads_for
 
 
 def check(
@@ -81,7 +82,8 @@ def check(
     starts = None if starts is None else require_count("starts", starts, 1)
     design = plan(problem, scheme, scale, folds, repeats, horizon, hold_out)
     problem.require_fittable()
-    search, count = Search(starts, seed, workers, errors, progress), len(design.held)
+    is_compiled = not engine_for(problem.experiments).takes_differences
+    search, count = Search(starts, seed, workers, errors, progress, is_compiled), len(design.held)
     if isinstance(baseline, Result):
         _require_same_cells(design, baseline)
         design = design.counting(baseline.residuals["counted"].to_numpy())
@@ -148,7 +150,9 @@ def _baseline(
         settings = {name: np.asarray(value).tolist() for name, value in asdict(baseline).items()}
     if not isinstance(design.scheme, WholeExperiments):
         label = search.label("Tuning the baseline")
-        choices, predicted = choose(design, Baseline.named(baseline), label)
+        choices, predicted = choose(
+            design, Baseline.named(baseline), label, threads_for(search.workers)
+        )
         chosen = [(choice.method, *choice) for choice in choices]
     elif baseline == "auto":
         methods, predicted = from_neighbours(design, design.scheme)

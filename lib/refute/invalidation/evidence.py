@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -18,7 +18,7 @@ from refute.fitting import AGREEMENT, Fit, far_starts, starts_in_other_units
 from refute.invalidation.design import Design
 from refute.invalidation.experiments import WholeExperiments
 from refute.invalidation.neighbours import no_response
-from refute.invalidation.remedies import Remedy, find_remedies
+from refute.invalidation.remedies import Refit, Remedy, find_remedies, refit_slips
 from refute.invalidation.residuals.diagnosis import Diagnosis
 from refute.invalidation.search import Search
 
@@ -37,6 +37,8 @@ class Evidence:
     baseline_errors: ndarray  # of every fold
     first_whole: Fit | None  # a fit to all data; without one, the errors are all there is
     doubts_setup: bool = True
+    # Of the slips, by whether the misfit is gross. Copies that assume other errors share them.
+    _refits: dict[bool, list[Refit]] = field(default_factory=dict, repr=False)
 
     @property
     def model_error(self) -> float:
@@ -117,7 +119,10 @@ class Evidence:
         is_lopsided = self.model_error > _LOPSIDED * self.baseline_error
         if not (self.diagnosis.is_systematic or is_lopsided or self.p_value <= _SUGGESTIVE):
             return []
-        return find_remedies(self.design, self.search, self.whole, self.diagnosis)
+        key = self.diagnosis.is_gross
+        if key not in self._refits:
+            self._refits[key] = refit_slips(self.design, self.search, self.whole, self.diagnosis)
+        return find_remedies(self._refits[key], self.search, self.whole, self.diagnosis)
 
     def loses_after_second_try(self, whole: Fit) -> bool:
         """Start the doubtful folds again from the fit to all data, and keep the lower error.
@@ -148,6 +153,8 @@ class Evidence:
         other = replace(self, search=self.search._replace(errors=errors))
         for name in vars(self).keys() & {"whole", "confirmed", "is_beaten_from_afar"}:
             vars(other)[name] = vars(self)[name]  # costly, and the errors have no say in them
+        if self.diagnosis:
+            vars(other)["diagnosis"] = self.diagnosis.assuming(errors == "independent")
         return other
 
     def _stalled(self, whole: Fit) -> ndarray:

@@ -6,6 +6,7 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -38,23 +39,26 @@ class Remedy:
     explained: float  # its share of the squares
 
 
-class _Refit(NamedTuple):
+class Refit(NamedTuple):
     slip: Slip
     design: Design
     fit: Fit
 
 
-def find_remedies(design: Design, search: Search, whole: Fit, found: Diagnosis) -> list[Remedy]:
+def refit_slips(design: Design, search: Search, whole: Fit, found: Diagnosis) -> list[Refit]:
+    """A fit for each slip that merits one."""
+    tries = [partial(_refit, design, whole, slip) for slip in likely_slips(whole, found)]
+    tries.insert(0, partial(_best_clock, design, whole))
+    return list(filter(None, search.map(call, tries, "Trying innocent explanations")))
+
+
+def find_remedies(
+    refits: list[Refit], search: Search, whole: Fit, found: Diagnosis
+) -> list[Remedy]:
     """The best remedy, and those that do as well. Of these, the commoner slips come first."""
-    slips = list(likely_slips(whole, found))
-    refits = [
-        _best_clock(design, whole),
-        *search.map(partial(_refit, design, whole), slips, "Trying innocent explanations"),
-    ]
+    design = found.design
     cures = []
     for refit in refits:
-        if refit is None:
-            continue
         freed = max(refit.design.problem.freedom - design.problem.freedom, 1)
         mean_square = max(refit.fit.sum_of_squares / max(found.freedom - freed, 1), 1e-12)
         gain = (whole.objective - refit.fit.objective) / mean_square
@@ -72,19 +76,19 @@ def find_remedies(design: Design, search: Search, whole: Fit, found: Diagnosis) 
     return list({one.cause: one for one in reversed(remedies)}.values())[::-1]
 
 
-def _refit(design: Design, whole: Fit, slip: Slip) -> _Refit | None:
+def _refit(design: Design, whole: Fit, slip: Slip) -> Refit | None:
     """From the fit so far and from the given values, on the same weights."""
     changed = replace(design, problem=slip.problem)
     kept = {name: value for name, value in whole.parameters.items() if name in slip.problem.names}
     with suppress(InputError):
         objective = changed.objective()
-        fits = [one for one in map(objective.minimise, (kept, None)) if not one.failure]
-        if fits:
-            return _Refit(slip, changed, min(fits, key=lambda one: one.objective))
+        near = objective.minimise(kept)
+        if fits := [one for one in (near, objective.search(1, rival=near)) if not one.failure]:
+            return Refit(slip, changed, min(fits, key=lambda one: one.objective))
     return None
 
 
-def _best_clock(design: Design, whole: Fit) -> _Refit | None:
+def _best_clock(design: Design, whole: Fit) -> Refit | None:
     """Try a few origins up to the first time, and close in if one of them helps."""
     from scipy.optimize import minimize_scalar
 
@@ -122,7 +126,7 @@ def _best_clock(design: Design, whole: Fit) -> _Refit | None:
     return at_first if is_tied else best
 
 
-def _is_plausible(refit: _Refit, gain: float) -> bool:
+def _is_plausible(refit: Refit, gain: float) -> bool:
     """A free factor can absorb much of a real misfit, so a slip of units needs more evidence."""
     if refit.slip.kind != "scale":
         return True
@@ -132,7 +136,7 @@ def _is_plausible(refit: _Refit, gain: float) -> bool:
     return refit.slip.is_evident or gain > _DECISIVE
 
 
-def _factors(refit: _Refit) -> list[float]:
+def _factors(refit: Refit) -> list[float]:
     """Of the observables that the slip scales."""
     rows = refit.design.problem.rows
     factors = calibrated(refit.design.problem, refit.fit.parameters)[0]
@@ -142,7 +146,7 @@ def _factors(refit: _Refit) -> list[float]:
     ]
 
 
-def _is_cured(whole: Fit, refit: _Refit, search: Search) -> bool:
+def _is_cured(whole: Fit, refit: Refit, search: Search) -> bool:
     left = search.diagnose(refit.design, refit.fit)
     if left is None or left.is_too_large:
         return False
@@ -153,11 +157,11 @@ def _is_cured(whole: Fit, refit: _Refit, search: Search) -> bool:
     return not left.p_value <= _CURED
 
 
-def _explained(whole: Fit, refit: _Refit) -> float:
+def _explained(whole: Fit, refit: Refit) -> float:
     return min((whole.objective - refit.fit.objective) / whole.sum_of_squares, 1.0)
 
 
-def _describe(design: Design, whole: Fit, refit: _Refit) -> Remedy:
+def _describe(design: Design, whole: Fit, refit: Refit) -> Remedy:
     problem, (kind, names, _, number, _) = design.problem, refit.slip
     name, was_chosen = listed(names) or f"the {kind}", False
     if kind == "clock":

@@ -15,12 +15,15 @@ class Search(NamedTuple):
     workers: Workers
     errors: str
     progress: bool
+    is_compiled: bool  # the fits run without Python, so threads can share them
 
     def label(self, text: str) -> str:
         return text if self.progress else ""
 
     def map(self, function: Callable[[Any], Any], items: Iterable[Any], label: str) -> list[Any]:
-        return parallel_map(function, items, self.workers, self.label(label))
+        return parallel_map(
+            function, items, self.workers, self.label(label), threads=self.is_compiled
+        )
 
     def fit(self, design: Design, fold: int | None = None) -> Fit:
         """A fold's training rows, or all rows."""

@@ -106,8 +106,7 @@ def flux_sensitivities(problem: Problem, fitted: Mapping[str, float], end: float
         for one in problem.conditions
     )
     extra = tuple(Parameter(name, 0.0, -1.0, 1.0, log=False) for name in amplitudes)
-    modulated = replace(
-        problem,
+    modulated = problem.with_same_rows(
         model=model,
         conditions=conditions,
         parameters=problem.parameters + extra,

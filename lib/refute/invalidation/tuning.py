@@ -37,17 +37,29 @@ Score = Callable[[Choice, ndarray], ndarray]  # each fold's inner error, as far 
 
 
 class Tuning:
-    """`errors` has a row for each choice and a column for each fold. The unscored are infinite."""
+    """`errors` has a row for each choice and a column for each fold. The unscored are infinite.
 
-    def __init__(self, choices: Sequence[Choice], folds: int, room: float, score: Score) -> None:
-        self.errors = np.full((len(choices), folds), np.inf)
+    Only the folds in the mask `own` are tuned. `advance` is called once for each choice.
+    """
+
+    def __init__(
+        self,
+        choices: Sequence[Choice],
+        own: ndarray,
+        room: float,
+        score: Score,
+        advance: Callable[[], None],
+    ) -> None:
+        self.errors = np.full((len(choices), len(own)), np.inf)
         self._row = {choice: row for row, choice in enumerate(choices)}
-        self._room, self._score = room, score
-        self._lowest = np.full(folds, np.inf)  # of smooth PCA
+        self._own, self._room, self._score, self._advance = own, room, score, advance
+        self._lowest = np.full(len(own), np.inf)  # of smooth PCA
 
-    def try_all(self) -> None:
+    def try_all(self, but_ranks: Sequence[int] = ()) -> None:
         for choice in self._row:
-            self._try(choice, np.ones(len(self._lowest), bool))
+            if choice.rank not in but_ranks:
+                self._try(choice, self._own)
+                self._advance()
 
     def follow_valley(self) -> None:
         """Try the top rank, then each from the lowest up, beside the choices that are close.
@@ -61,10 +73,8 @@ class Tuning:
         settings = product((*lower_ranks, top_rank), spacings, smoothings)
         grid = [self._row[Choice(rank, one, spacing)] for rank, spacing, one in settings]
         shape = (len(lower_ranks) + 1, len(spacings), len(smoothings), -1)
-        everyone, idle = np.ones(len(self._lowest), bool), np.zeros(len(self._lowest), int)
-        for choice in self._row:
-            if choice.rank not in lower_ranks:
-                self._try(choice, everyone)
+        self.try_all(but_ranks=lower_ranks)
+        idle = np.zeros(len(self._own), int)
         for rank in lower_ranks:
             is_close = self.errors[grid].reshape(shape) < self._room * self._lowest
             goes_on = (idle < _IDLE_RANKS) | is_close[-1].any(axis=(0, 1))
@@ -79,10 +89,11 @@ class Tuning:
         is_close, going = np.zeros_like(starts), np.zeros_like(starts[0])
         for place, choice in enumerate(line):
             is_close[place] = going = self._try(choice, going | starts[place])
+            self._advance()
         going, turns = np.zeros_like(going), is_close & starts
         for place in range(len(line) - 1, 0, -1):
             going = self._try(line[place - 1], going | turns[place])
-        return is_close.any(axis=0)
+        return np.asarray(is_close.any(axis=0))
 
     def _try(self, choice: Choice, wanted: ndarray) -> ndarray:
         """Score a choice for the folds that want it. Returns those in which it is close."""

@@ -63,9 +63,7 @@ class Engine:
         if self.obstacle:
             return True
         may_spoil = len(self.values) and self.translation.switches.may_spoil_slopes
-        return bool(may_spoil) and not has_right_slopes(
-            partial(self.solve, slopes=True), self.values
-        )
+        return bool(may_spoil) and not has_right_slopes(self.solve, self.values)
 
     def simulate(self, values: np.ndarray, tolerance: float = 1e-9) -> Simulation:
         """Values and sensitivities."""

@@ -179,12 +179,12 @@ def _layout(translation: Translation, inputs: np.ndarray, span: float) -> Layout
     )
 
 
-def has_right_slopes(simulate: Callable[[np.ndarray], Simulation], values: np.ndarray) -> bool:
+def has_right_slopes(solve: Callable[..., Simulation], values: np.ndarray) -> bool:
     """Whether the sensitivities foretell a small change, at a point near these values."""
     nudge = np.random.default_rng(0).uniform(0.01, 0.1, len(values))
     point = np.where(values == 0, 0.01 * nudge, values * (1 + nudge))
     step = 1e-2 * nudge * point
-    here, ahead, behind = (simulate(point + sign * step) for sign in (0, 1, -1))
+    here, ahead, behind = solve(point, slopes=True), solve(point + step), solve(point - step)
     errors = np.abs((ahead.values - behind.values) / 2 - here.jacobian @ step)
     allowed = 0.02 * np.abs(here.jacobian) @ np.abs(step) + 1e-7 * np.abs(here.values).max()
     return not (errors > allowed).any()

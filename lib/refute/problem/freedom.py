@@ -39,8 +39,7 @@ def with_fitted(problem: Problem, names: Names) -> Problem:
             # Starts come from the model, never from a measurement: that may be held out.
             added[symbol] = Parameter.around(name, initial_value(problem.model, symbol, values))
     require_unset(added, problem.conditions)
-    return replace(
-        problem,
+    return problem.with_same_rows(
         parameters=(*problem.parameters, *added.values()),
         fixed={name: value for name, value in problem.fixed.items() if name not in added},
         held=problem.held - added.keys(),

@@ -181,13 +181,21 @@ class Problem:
         measured = np.asarray(values, dtype=float)
         if measured.shape != (len(self.measurements),) or not np.isfinite(measured).all():
             raise InputError(f"Expected {len(self.measurements)} finite values, one for each row.")
-        return replace(self, measurements=self.measurements.assign(measured=measured))
+        changed = replace(self, measurements=self.measurements.assign(measured=measured))
+        vars(changed)["rows"] = replace(self.rows, measured=measured.copy())
+        return changed
 
     def with_parameters(self, values: Mapping[str, float]) -> Problem:
         """The same problem from other starting values. Default bounds move with their start."""
         require_known(values.keys(), self.names, "{} is not a fitted parameter.")
         moved = (p.starting_at(values[p.name]) if p.name in values else p for p in self.parameters)
-        return replace(self, parameters=tuple(moved))
+        return self.with_same_rows(parameters=tuple(moved))
+
+    def with_same_rows(self, **changes: Any) -> Problem:
+        """`dataclasses.replace`, for changes that leave the table and its conditions' names."""
+        changed = replace(self, **changes)
+        vars(changed)["rows"] = self.rows
+        return changed
 
     def require_fittable(self) -> None:
         """Refuse to fit a default list that is too long for the data to determine."""

@@ -41,8 +41,7 @@ def with_begin(problem: Problem, begin: float) -> Problem:
     """The same problem, with the model's time 0 at this time of the table's clock."""
     shift = float(begin) - problem.begin
     model = problem.model
-    moved = replace(
-        problem,
+    moved = problem.with_same_rows(
         model=with_values(model, {BEGIN: float(begin)}) if BEGIN in model.constants else model,
         conditions=tuple(replace(one, begin=one.begin + shift) for one in problem.conditions),
     )

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -127,10 +128,11 @@ def _calibrations(table: pd.DataFrame, is_solved: np.ndarray) -> tuple[np.ndarra
     numbers = np.full(len(table), -1)
     if not is_solved.any():
         return numbers, ()
-    columns = ["observable", "batch", "condition", "replicate", "relative"]
+    names = ["observable", "batch", "condition", "replicate", "relative"]
+    rows = compress(zip(*(table[name].tolist() for name in names), strict=True), is_solved)
     keys = [
         (observable, batch, *(run if is_relative else ()))
-        for observable, batch, *run, is_relative in table.loc[is_solved, columns].to_numpy()
+        for observable, batch, *run, is_relative in rows
     ]
     position = {key: number for number, key in enumerate(sorted(set(keys)))}
     numbers[is_solved] = [position[key] for key in keys]

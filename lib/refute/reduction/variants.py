@@ -5,7 +5,6 @@ member is also written out plainly, for export and to see which parameters it st
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 
 from refute.model import (
@@ -37,14 +36,13 @@ class Family:
     def problem(self, member: Member) -> Problem:
         """The member as it is fitted. Parameters that it has lost simply have no effect."""
         on = {flag: float(number in member) for number, flag in enumerate(self._flags)}
-        return replace(self.full, model=self._flagged, fixed={**self.full.fixed, **on})
+        return self.full.with_same_rows(model=self._flagged, fixed={**self.full.fixed, **on})
 
     def plain_problem(self, member: Member) -> Problem:
         """The member without flags, and without the reactions and parameters that it drops."""
         model = self._plain(member)
         kept = self._still_counting(member, model)
-        return replace(
-            self.full,
+        return self.full.with_same_rows(
             model=model,
             parameters=tuple(p for p in self.full.parameters if p.name in kept),
             fixed={name: value for name, value in self.full.fixed.items() if name in model.initial},

@@ -11,6 +11,7 @@ from refute.spca.alternating import alternate
 from refute.spca.blocks import dot, get, pointer, put, zeros
 from refute.spca.newton import newton
 from refute.spca.smoothing import Smoothing, whittaker
+from refute.threads import alongside
 
 # Beyond either of these, Newton's dense matrices cost more than its few steps save.
 _NEWTON_GAPS, _NEWTON_SERIES = 120, 24
@@ -81,7 +82,7 @@ def fill_gaps(
     predicted, errors = np.empty(len(copies.series)), np.zeros(len(limits))
     filled, seen = zeros(2 * series * times).reshape(2, series, times, BLOCK)
     block = _Block(np.empty(BLOCK, np.intp), filled, seen, zeros(4 * times))
-    loop(copies, smoothing, rank, limits, tolerance, block, predicted, errors)
+    alongside(loop, copies, smoothing, rank, limits, tolerance, block, predicted, errors)
     return predicted, errors
 
 

@@ -6,8 +6,9 @@ import numpy as np
 from numpy import ndarray
 from scipy.special import stdtr
 
-from refute.invalidation.residuals.correlated import KINDS, Bins, Whitened
+from refute.invalidation.residuals.bins import Bins
 from refute.invalidation.residuals.diagnosis import Diagnosis
+from refute.invalidation.residuals.error_kinds import KINDS, Whitened
 
 
 def p_contrast(found: Diagnosis, contrast: ndarray, observed: float) -> float:
@@ -22,12 +23,11 @@ def p_contrast(found: Diagnosis, contrast: ndarray, observed: float) -> float:
     if bins.freedom < 2:
         return np.nan
     means = Bins.of(replace(misfit, residuals=contrast * misfit.sd**2)).residuals
-    weights, plausibility, p_values = means * bins.counts[..., None], [], []
-    for kind in KINDS[:1] if found.are_independent else KINDS:
-        errors = Whitened(bins, kind._replace(with_misfit=False))
-        likelihood = errors.log_likelihoods(bins.residuals)[0].item()
-        size = np.exp(-(2 * likelihood + errors.log_size) / bins.freedom) / bins.freedom
-        variance = size * ((errors.root.swapaxes(1, 2) @ weights) ** 2).sum()
-        plausibility.append(likelihood)
-        p_values.append(2 * stdtr(bins.freedom, -abs(observed) / np.sqrt(max(variance, 1e-300))))
-    return float(np.average(p_values, weights=np.exp(np.array(plausibility) - max(plausibility))))
+    errors = Whitened(bins, KINDS[:1] if found.are_independent else KINDS)
+    _, squares, pull = errors.scores(bins.residuals)
+    sizes = errors.likelihood.left(squares, pull)[:, 0] / bins.freedom
+    spreads = errors.root.swapaxes(2, 3) @ (means * bins.counts[..., None])
+    variances = np.maximum(sizes * (spreads**2).sum(axis=(1, 2, 3)), 1e-300)
+    p_values = 2 * stdtr(bins.freedom, -abs(observed) / np.sqrt(variances))
+    plausibility = errors.likelihood.logs(squares, pull)[:, 0]
+    return float(np.average(p_values, weights=np.exp(plausibility - plausibility.max())))

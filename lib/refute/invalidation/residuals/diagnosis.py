@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -61,6 +61,11 @@ class Diagnosis:
             jacobian=jacobian[used],
         )
         return Diagnosis(design, misfit, are_independent, seed)
+
+    def assuming(self, are_independent: bool) -> Diagnosis:
+        other = replace(self, are_independent=are_independent)
+        vars(other)["p_independent"] = self.p_independent
+        return other
 
     @cached_property
     def p_independent(self) -> float:

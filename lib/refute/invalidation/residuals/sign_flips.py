@@ -54,9 +54,12 @@ def _smoothness(time: ndarray, draws: ndarray) -> ndarray:
     index = np.linspace(0, 1, len(time))
     scaled = (time - time[0]) / (time[-1] - time[0])
     axes = (index,) if np.abs(scaled - index).max() < 1e-9 else (scaled, index)
-    return np.array(
-        [[((root @ draws) ** 2).sum(axis=0) for root in _roots(tuple(axis))] for axis in axes]
-    )
+    sums = []
+    for axis in axes:
+        for root in _roots(tuple(axis.tolist())):
+            waves = root @ draws
+            sums.append(np.einsum("if,if->f", waves, waves))
+    return np.reshape(sums, (len(axes), len(_WIDTHS), -1))
 
 
 @lru_cache(maxsize=64)

@@ -193,6 +193,7 @@ def _prepare(
         results=shift(work, at.results),
         readings_done=shift(work, at.readings_done),
         steps_left=shift(work, at.steps_left),
+        unheeded=shift(work, at.unheeded),
         is_stiff=shift(work, at.hints + len(plan.runs) * kernel.states + r),
         earlier_switches=shift(work, at.earlier_switches),
         later_switches=shift(work, at.later_switches),

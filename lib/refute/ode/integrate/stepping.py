@@ -23,6 +23,7 @@ from refute.ode.integrate.outcomes import QUICK, SEEDED
 
 # Sensitivities only steer the optimiser, so their squared error counts this much less.
 _SENSITIVITY_WEIGHT = 1e-5
+_HEED_AFTER = 1e7  # operations, roughly: some hundredths of a second
 
 
 class Integration(NamedTuple):
@@ -61,6 +62,7 @@ class Integration(NamedTuple):
     results: Any
     readings_done: Any
     steps_left: Any
+    unheeded: Any  # the work done since Python last had a say
     is_stiff: Any
     earlier_switches: Any
     later_switches: Any
@@ -82,7 +84,9 @@ def add_seeds(run: Integration, result: Any) -> None:
 @inner
 def count_step(run: Integration) -> None:
     run.steps_left[0] -= 1
-    if run.kernel.states > 30 or int(run.steps_left[0]) & 63 == 63:
+    run.unheeded[0] += (run.kernel.states + 4) * (run.kernel.states + run.width)
+    if run.unheeded[0] > _HEED_AFTER:
+        run.unheeded[0] = 0
         heed_signals()
 
 

@@ -91,6 +91,7 @@ class Workspace(NamedTuple):
     small: int
     readings_done: int
     steps_left: int
+    unheeded: int
     end: int
 
 
@@ -125,6 +126,7 @@ def _workspace(kernel: Kernel, plan: Plan, parameters: int) -> Workspace:
         small=8 * BLOCK,
         readings_done=1,
         steps_left=1,
+        unheeded=1,
     )
     return Workspace(**offsets)
 
