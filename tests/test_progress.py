@@ -3,10 +3,12 @@
 import io
 import threading
 import time
+from functools import partial
 
 import pytest
 
 from refute import parallel_map, progress
+from refute.background import interruptibly
 
 
 class Screen(io.StringIO):
@@ -53,3 +55,16 @@ def test_a_failure_ends_the_bar(screen):
     with pytest.raises(ZeroDivisionError):
         parallel_map(lambda number: 1 / number, [1, 0], 1)
     assert not [one for one in threading.enumerate() if "draw" in one.name]
+
+
+def test_a_compilation_is_named_beside_the_bar_that_it_holds_up(screen):
+    terminal = screen(is_terminal=True)
+
+    def wait_to_be_named():
+        for _ in range(5000):
+            if "left, Compiling" in terminal.getvalue():
+                return True
+            time.sleep(0.002)
+        return False
+
+    assert parallel_map(partial(interruptibly, "Compiling"), [wait_to_be_named], 1) == [True]

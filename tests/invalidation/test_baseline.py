@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 
 import refute
 from refute import Baseline, InputError
+from refute.invalidation import baseline
 from refute.invalidation.baseline import choose
 from refute.invalidation.design import plan
 from refute.invalidation.sensitivity import baseline_errors, search_test_cells
@@ -121,3 +123,27 @@ def test_sharing_a_baseline(toy, linear_step):
 def test_bad_settings(options):
     with pytest.raises(InputError, match="baseline"):
         Baseline(**options)
+
+
+@pytest.mark.parametrize(("rank", "noise"), [(2, 0.02), (4, 0.2), (6, 0.02)])
+def test_following_the_valley_finds_what_scoring_every_setting_finds(rank, noise, monkeypatch):
+    rng, time = np.random.default_rng(rank), np.linspace(0, 1, 24)
+    values = np.cos(4 * np.outer(time, range(rank))) @ rng.normal(size=(rank, 10))
+    table = pd.DataFrame(rng.normal(values, noise)).add_prefix("S").assign(time=time)
+    model = "".join(f"S{i} -> ; k*S{i}; S{i} = 1\n" for i in range(10)) + "k = 1"
+    design, default = plan(refute.load(model, table, "k")), Baseline.named("auto")
+    calls, fill_gaps = [], baseline.fill_gaps
+    monkeypatch.setattr(baseline, "fill_gaps", lambda *all: calls.append(1) or fill_gaps(*all))
+
+    chosen, predicted = choose(design, default)
+    followed = len(calls)
+    best, expected = choose(design, replace(default, exhaustive=True))
+    assert chosen == best
+    assert design.errors(predicted).sum() == pytest.approx(design.errors(expected).sum(), rel=0.01)
+    assert followed < 0.7 * (len(calls) - followed)
+
+
+def test_a_forecast_scores_every_setting(toy):
+    design, default = plan(toy(0.005), "forecast"), Baseline.named("auto")
+    found, expected = choose(design, default), choose(design, replace(default, exhaustive=True))
+    assert np.array_equal(found[1], expected[1])

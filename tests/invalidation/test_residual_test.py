@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import binomtest
 
 import refute
+from refute.invalidation import residual_test
 from refute.invalidation.residuals import correlated
 from refute.invalidation.residuals.bins import Bins
 from refute.invalidation.residuals.error_kinds import Errors, Whitened, WithMisfit
@@ -139,3 +140,11 @@ def test_suspects_on_the_general_engine():
     problem = problem.with_measured(np.random.default_rng(0).normal(truth, 0.001))
     result = refute.check(problem, folds=3, starts=1)
     assert (result.engine, result.suspects) == ("libroadrunner", ["two", "one"])
+
+
+@pytest.mark.parametrize("errors", ["correlated", "independent"])
+def test_the_test_by_itself_gives_the_p_value_of_a_full_check(toy, errors):
+    problem = toy(0.02)
+    expected = refute.check(problem, errors=errors, seed=3).p_value
+    assert 0.001 < expected < 1
+    assert residual_test(refute.check(problem, errors=errors, seed=3, diagnose=False)) == expected

@@ -11,6 +11,7 @@ import refute
 from refute import InputError
 from refute.spca.alternating import alternate
 from refute.spca.components import smooth_pca
+from refute.spca.newton import newton
 from refute.spca.smoothing import prepare
 
 X = np.array(
@@ -132,14 +133,22 @@ def test_a_table_comes_back_with_its_labels():
     assert found.loadings.loc["B", 1] == pytest.approx(2 * found.loadings.loc["A", 1], abs=1e-4)
 
 
-def test_a_matrix_gets_the_same_fit_whatever_is_in_the_other_lanes():
+@pytest.mark.parametrize("solver", ["alternating", "newton"])
+def test_a_matrix_gets_the_same_fit_whatever_is_in_the_other_lanes(solver):
     rng = np.random.default_rng(2)
-    data = np.stack([waves(30, 12, 3, 0.5, rng)[1].T for _ in range(8)], axis=-1).copy()
+    data = np.stack([waves(30, 12, 3, 0.2, rng)[1].T for _ in range(8)], axis=-1).copy()
     data[..., 3] *= 0  # this lane ends at once
-    penalty, seen = prepare(tuple(range(30)), 1.0).penalty, 1.0 * ~np.isnan(data)
-    together = np.nan_to_num(data)
-    alternate(together, seen, penalty, 3, 1e-4)
+    smoothing, seen = prepare(tuple(range(30)), 1.0), 1.0 * ~np.isnan(data)
+
+    def fitted(lanes):
+        filled, mask = np.nan_to_num(data[..., lanes]).copy(), seen[..., lanes].copy()
+        if solver == "newton":
+            newton(filled, mask, int((1 - mask).sum(axis=(0, 1)).max()), smoothing, 3, 1e-4)
+        else:
+            alternate(filled, mask, smoothing.penalty, 3, 1e-4)
+        return filled
+
+    together = fitted(list(range(8)))
+    assert np.abs(together[np.isnan(data)]).mean() > 0.3
     for lane in range(8):
-        alone = np.nan_to_num(data[..., [lane] * 8]).copy()
-        alternate(alone, seen[..., [lane] * 8].copy(), penalty, 3, 1e-4)
-        assert np.array_equal(alone[..., 0], together[..., lane])
+        assert np.array_equal(fitted([lane] * 8)[..., 0], together[..., lane])

@@ -18,6 +18,8 @@ from refute.ode.integrate.system import System
 _NEGLIGIBLE = 1e-6  # a gain, as a share of the sum of squares
 _LONGEST_STEP = 2.0  # in any coordinate: a factor of about 7
 _ERROR_SHARE = 1e-4  # the integration tolerance, as a share of the relative residual
+_ROUGH_SHARE = 1e-3  # the same, behind a rival or while steps promise this share of the squares:
+_FAR_FROM_END = 1e-2
 _TIGHTEST = 1e-9
 _FAINT = 1e-3  # a damping, as a share of the margin of agreement
 _LAP, _PATIENCE = 5, 30  # simulations over which the pace is taken, and laps granted at that pace
@@ -160,12 +162,8 @@ def _choose_step(
 
 @inner
 def _is_losing(objective: float, pace: float, effort: Effort) -> bool:
-    """At this gain per lap, the descent will neither come to agree with its rival nor pass it."""
-    if objective < effort.rival:
-        return False
-    agrees = objective <= effort.rival + effort.margin
-    goal = effort.goal if agrees else effort.rival + effort.margin
-    return objective - _PATIENCE * max(pace, 0.0) > goal
+    """At this gain per lap, the descent will not come to agree with its rival."""
+    return objective - _PATIENCE * max(pace, 0.0) > effort.rival + effort.margin
 
 
 @inner
@@ -273,7 +271,9 @@ def minimise(
         )
         is_done = stalls >= 2 or not promised > (0 if is_cut_short else negligible / 4)
         # Integrate no more exactly than the residuals need.
-        needed = max(_TIGHTEST, _ERROR_SHARE * np.sqrt(squares / signal))
+        is_rough = objective > effort.rival or promised > _FAR_FROM_END * squares
+        share = _ROUGH_SHARE if is_rough else _ERROR_SHARE
+        needed = max(_TIGHTEST, share * np.sqrt(squares / signal))
         is_anchor = not system.callback and needed < tolerance / (3 if is_done else 10)
         if is_anchor:
             tolerance, stalls = needed, 0

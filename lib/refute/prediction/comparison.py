@@ -19,6 +19,7 @@ from refute.invalidation import (
     Result,
     check,
     p_contrast,
+    plan,
 )
 from refute.prediction.record import Record
 from refute.prediction.rivals import aligned
@@ -73,12 +74,14 @@ def compare(
     if options.get("diagnose") is False:
         raise InputError("A comparison needs the fit to all data, so diagnose cannot be False.")
     options |= {"scheme": scheme, "scale": scale, "seed": seed, "workers": workers}
-    results = {name: check(problem, **options) for name, problem in problems.items()}
-    if len({repr(result.settings.get("hold_out")) for result in results.values()}) > 1:
+    splitting = {name: options[name] for name in options.keys() & {"folds", "hold_out"}}
+    designs = (plan(problem, scheme, **splitting) for problem in problems.values())
+    if len({repr(design.settings.get("hold_out")) for design in designs}) > 1:
         raise InputError(
             f"The models differ in which {scheme}s they can predict from the others. "
             "Name some that all can, with hold_out."
         )
+    results = {name: check(problem, **options) for name, problem in problems.items()}
     # A value is wild only if it is for every model, or the others would be let off it.
     fullest = max(results.values(), key=lambda result: result.residuals["counted"].sum())
     for name, result in results.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -51,7 +52,7 @@ def plot_by_condition(marks: list[Marks], ylabel: str, zero_line: bool = False) 
             [line] = ax.plot(places, rows[column], **look)
             line.set(linestyle="", label=literal(label))
         ticks = range(0, len(names), math.ceil(len(names) / (_MOST_TICKS if len(axes) < 3 else 6)))
-        labels = [literal(names[tick]) for tick in ticks]
+        labels = [literal(_briefly(names[tick])) for tick in ticks]
         ax.set_xticks(ticks, labels, rotation=40, ha="right", rotation_mode="anchor", size=7.5)
         when = f"time {time:g}" if math.isfinite(time) else "steady state"
         ax.set_title(literal(f"{observable}, {when}"), size=8.5)
@@ -62,3 +63,8 @@ def plot_by_condition(marks: list[Marks], ylabel: str, zero_line: bool = False) 
         handles = axes[0].get_legend_handles_labels()
         figure.legend(*handles, loc="outside upper center", ncols=len(marks), columnspacing=1.0)
     return figure
+
+
+def _briefly(name: str) -> str:
+    """A computed dose needs no sixteen digits on an axis."""
+    return re.sub(r"\d+\.\d{7,}(e[-+]?\d+)?", lambda number: f"{float(number[0]):.4g}", name)
