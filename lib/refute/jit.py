@@ -4,6 +4,7 @@ import ast
 import hashlib
 import inspect
 import pickle
+import re
 import sys
 from collections.abc import Callable
 from functools import cache, partial
@@ -45,7 +46,8 @@ def fingerprint(module: Path) -> str:
 def _imports(module: Path) -> list[Path]:
     """The library's files that a module imports at its top, where compiled code can see them."""
     names = []
-    for node in ast.parse(module.read_bytes()).body:
+    top = re.split(rb"\n(?:def |class |@)", module.read_bytes(), maxsplit=1)[0]
+    for node in ast.parse(top).body:
         if isinstance(node, ast.ImportFrom):
             names += [str(node.module), *(f"{node.module}.{one.name}" for one in node.names)]
         elif isinstance(node, ast.Import):

@@ -1,5 +1,6 @@
 """The `refute` command. Each subcommand imports the solvers only once it runs."""
 
+import gc
 import sys
 
 import typer
@@ -29,6 +30,7 @@ for command in (check, fit, profile, predict, compare, challenge, reduce, paper,
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when the job ran, whatever the verdict; 2 for bad input; 1 otherwise."""
+    gc.set_threshold(50_000)  # collecting during the imports is a tenth of a small job
     try:
         app(arguments, prog_name="refute")
     except (InputError, OSError) as error:

@@ -20,7 +20,7 @@ from refute.prediction.region import Request
 from refute.prediction.survey import Survey
 from refute.prediction.wanted import Wanted
 from refute.problem import Problem, Scale
-from refute.workers import Workers, parallel_map
+from refute.workers import Workers
 
 _ALIKE = 0.99  # the correlation from which one value's profile serves for another
 _FEW = 12  # values, each of which then gets a profile of its own
@@ -94,8 +94,7 @@ def predict(
             furthest = int(np.nanargmax(side * curves[:, row]))
             start = (points[furthest], curves[furthest, row])
             pulls.append(Pull(row, side, holder, place, best[row], slopes[row], peaks[row], *start))
-    label = "Predicting" if progress else ""
-    paths = parallel_map(partial(follow, region), pulls, workers, label)
+    paths = region.map(partial(follow, region), pulls, "Predicting")
 
     walked = [simulate(step.point) for path in paths for step in path.steps[1:]]
     curves = np.vstack([curves, *walked])

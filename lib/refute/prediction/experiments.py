@@ -20,7 +20,7 @@ from refute.prediction.region import Point, Region, Request
 from refute.prediction.rivals import aligned
 from refute.prediction.survey import Survey
 from refute.problem import Noise, Problem, Scale, conditions_from
-from refute.workers import Workers, parallel_map
+from refute.workers import Workers
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,7 +92,7 @@ def challenge(
     else:
         regions = _on_shared_noise(problems, request)
         score = partial(_separation, regions, template)
-    scores = parallel_map(score, settings, workers, "Trying experiments" if progress else "")
+    scores = next(iter(regions.values())).map(score, settings, "Trying experiments")
     if set(table) & set(scores[0]):
         raise InputError("A setting cannot be called 'score'. Rename it in the model.")
     table = table.join(pd.DataFrame(scores))

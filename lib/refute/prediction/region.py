@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -135,9 +135,14 @@ class Region:
             return []
         starts = far_starts(self.given, self.request.seed)[:_FAR_STARTS]
         objective = Objective(self.given, self.objective.noise)
-        label = "Looking for other optima" if self.request.progress else ""
-        fits = parallel_map(objective.minimise, starts, self.request.workers, label)
+        fits = self.map(objective.minimise, starts, "Looking for other optima")
         return list(map(self.point, fits))
+
+    def map(self, function: Callable[[Any], Any], items: Iterable[Any], label: str) -> list[Any]:
+        """Spread fits of this problem over the workers."""
+        label = label if self.request.progress else ""
+        is_compiled = not self.objective.engine.takes_differences
+        return parallel_map(function, items, self.request.workers, label, threads=is_compiled)
 
 
 def require_problem(problem: object) -> None:

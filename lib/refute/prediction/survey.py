@@ -15,7 +15,6 @@ from refute.prediction.assumptions import assumptions
 from refute.prediction.region import MATERIAL, Point, Region, Request
 from refute.prediction.walk import Pace, Path, Step, walk
 from refute.problem import Problem
-from refute.workers import parallel_map
 
 _MOST_RESTARTS, _MOST_ROUNDS = 5, 3
 
@@ -99,13 +98,12 @@ class Survey:
 
     def _explore(self, may_stop: bool) -> None:
         """From the best fit, and then from any point that lies beyond an end."""
-        region, request = self.region, self.region.request
+        region = self.region
         starts = dict.fromkeys(self.paths, region.centre)
         for _ in range(_MOST_ROUNDS):
             if not starts or (may_stop and self._has_better):
                 return
-            label = "Profiling" if request.progress else ""
-            found = parallel_map(partial(_profile, region), starts.items(), request.workers, label)
+            found = region.map(partial(_profile, region), starts.items(), "Profiling")
             for end, path in zip(starts, found, strict=True):
                 self.paths[end].append(path)
             starts = self._beyond_the_ends()
