@@ -1,6 +1,7 @@
 """How simple may the model be? Simplify it step by step, for as long as the data allow."""
 
 import math
+from collections.abc import Iterable
 from functools import cache, partial
 from typing import Any
 
@@ -76,13 +77,8 @@ class _Search:
         """The next model on the path, or None if every candidate fails against this parent."""
         referee, bar = self.referee, self.referee.bar(parent)
         simplify = partial(referee.simplify, parent)
-        possible = [
-            number
-            for number in range(len(self.family.candidates))
-            if self.problem((*parent.member, number)).model != self.problem(parent.member).model
-        ]
-        waiting = [number for number in possible if number in self.waiting]
-        fresh = [number for number in possible if number not in self.waiting]
+        waiting = set(self.waiting)
+        fresh = self._possible(parent, set(range(len(self.family.candidates))) - self.waiting)
         promising, others = [], []
         for attempt in parallel_map(simplify, fresh, workers, label):
             # A model rarely predicts values better than it fits them.
@@ -94,7 +90,7 @@ class _Search:
         for attempt in sorted(promising, key=self._bic):
             if best := self._choose([referee.hold_out(parent, attempt, workers)], bar):
                 return best
-        others += parallel_map(simplify, waiting, workers, label)
+        others += parallel_map(simplify, self._possible(parent, waiting), workers, label)
         judged = parallel_map(partial(referee.hold_out, parent), others, workers, label)
         return self._choose(judged, bar)
 
@@ -115,6 +111,11 @@ class _Search:
             "aic": deviance + 2 * freedom,
             "bic": deviance + math.log(rows) * freedom,
         }
+
+    def _possible(self, parent: Attempt, numbers: Iterable[int]) -> list[int]:
+        """Those that would still change the model."""
+        now = self.problem(parent.member).model
+        return [n for n in sorted(numbers) if self.problem((*parent.member, n)).model != now]
 
     def _choose(self, judged: list[Attempt], bar: float) -> Attempt | None:
         """Record the attempts, and take the one with the lowest BIC among those that pass."""

@@ -5,7 +5,7 @@ member is also written out plainly, for export and to see which parameters it st
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 
 from refute.model import (
     Formula,
@@ -72,7 +72,7 @@ class Family:
 
     def _still_counting(self, member: Member, plain: Model) -> list[str]:
         roots: list[Formula] = [*plain.species, *plain.compartments, *plain.rate_rules]
-        roots += [*plain.reactions, *plain.rate_rules.values(), *self._named_by_data()]
+        roots += [*plain.reactions, *plain.rate_rules.values(), *self._named_by_data]
         for event in plain.events:
             roots += [event.trigger, *event.timing, *dict(event.assignments).values()]
         used = plain.reached_from(roots)
@@ -113,8 +113,9 @@ class Family:
         return formula
 
     def _formulas(self, model: Model) -> list[Formula]:
-        return [*model.formulas(), *self._named_by_data()]
+        return [*model.formulas(), *self._named_by_data]
 
+    @cached_property
     def _named_by_data(self) -> list[str]:
         """What is observed, what conditions set or refer to, and the conversion factors."""
         rows = self.full.measurements
