@@ -16,7 +16,7 @@ class Extent(StrEnum):
 ExtentOption = Annotated[Extent, typer.Option(help="The papers' own effort, or a quick look.")]
 WorkersOption = Annotated[
     int | None,
-    typer.Option("--workers", metavar="N", help="Local processes to use. Default: every core."),
+    typer.Option("--workers", metavar="N", help="Cores to use. Default: all."),
 ]
 SchedulerOption = Annotated[
     str | None,

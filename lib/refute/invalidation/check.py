@@ -56,7 +56,7 @@ def check(
       "condition" and "replicate" whole experiments
     - `scale`: "auto", "max", "mean", "sd", None, or a divisor for each measurement
     - `seed`: of the starts and of the residual test
-    - `workers`: a number of processes, or the address of a Dask scheduler
+    - `workers`: a number of cores, or the address of a Dask scheduler
     - `errors`: "correlated" allows for drift, and a gain or an offset in each run. "independent"
       declares that every measurement has an error of its own
     - `baseline`: "auto", the paper's "spca", a `Baseline`, or the result of another model on the

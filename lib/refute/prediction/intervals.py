@@ -79,7 +79,7 @@ def profile(
             scale of `refute.fit` fixes the weights, and leaves their overall size to estimate.
         starts: Of the first fit. None also looks for other optima, far from the given values.
         seed: Of the random starts.
-        workers: A number of processes, or the address of a Dask scheduler.
+        workers: A number of cores, or the address of a Dask scheduler.
         progress: Show a bar.
     """
     names = None
