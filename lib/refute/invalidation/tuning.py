@@ -12,8 +12,6 @@ import numpy as np
 import pandas as pd
 from numpy import ndarray
 
-_IDLE_RANKS = 2  # in a row without a close choice, which end the search past its best rank
-
 
 class Choice(NamedTuple):
     rank: int
@@ -74,15 +72,15 @@ class Tuning:
         grid = [self._row[Choice(rank, one, spacing)] for rank, spacing, one in settings]
         shape = (len(lower_ranks) + 1, len(spacings), len(smoothings), -1)
         self.try_all(but_ranks=lower_ranks)
-        idle = np.zeros(len(self._own), int)
+        was_close = np.ones_like(self._own)  # at the rank before
         for rank in lower_ranks:
             is_close = self.errors[grid].reshape(shape) < self._room * self._lowest
-            goes_on = (idle < _IDLE_RANKS) | is_close[-1].any(axis=(0, 1))
-            idle += 1
+            goes_on = was_close | is_close[-1].any(axis=(0, 1))
+            was_close = np.zeros_like(was_close)
             for spacing, close in zip(spacings, is_close.any(axis=0), strict=True):
                 # Too much smoothing harms every rank alike, and too little harms some far more.
                 starts = close & (np.cumsum(close, axis=0) == 1) & goes_on
-                idle[self._walk([Choice(rank, one, spacing) for one in smoothings], starts)] = 0
+                was_close |= self._walk([Choice(rank, one, spacing) for one in smoothings], starts)
 
     def _walk(self, line: list[Choice], starts: ndarray) -> ndarray:
         """From each fold's start, both ways while choices are close. Returns where any was."""
