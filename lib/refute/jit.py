@@ -27,7 +27,7 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc", "nsz", "arcp"},
 }
-_WAITING = "Compiling a solver, once only: about 10 s"
+_WAITING = "Compiling a solver (once, about 10 s)"
 _THIS_FILE = Path(__file__)
 
 
